@@ -1,0 +1,85 @@
+"""The contract of a mapping method: a `Method` holds parameters and fits a `Model`, which predicts."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+from soilscape.core.contracts.parameters import Algorithm, chosen
+from soilscape.core.contracts.prediction import Prediction
+from soilscape.core.contracts.records import Record
+from soilscape.core.contracts.samples import Places, Samples, Task
+from soilscape.core.errors import InputError
+from soilscape.core.reports.blocks import Block
+
+if TYPE_CHECKING:
+    from soilscape.core.contracts.context import Context
+
+
+class Model(ABC):
+    """What a method has learnt."""
+
+    @abstractmethod
+    def predict(self, places: Places) -> Prediction:
+        """Called from several threads at once. A place's answer must not depend on the other places."""
+
+    def notes(self) -> list[str]:
+        """Whatever the fit merged, changed or assumed, as sentences."""
+        return []
+
+    def details(self) -> dict[str, Any]:
+        """JSON values for `model` in `metrics.json`."""
+        return {}
+
+    def report(self) -> list[Block]:
+        """Paragraphs, tables and charts for the report."""
+        return []
+
+
+class StoredModel(Record, Model):
+    """A model whose fields go into the model file, so that it loads with no refit."""
+
+
+class Method(Algorithm):
+    """A way to predict a target. Its fields are its parameters, and its docstring is shown to users."""
+
+    kind: ClassVar[str] = "method"
+    tasks: ClassVar[tuple[Task, ...]] = ("values",)
+    needs_covariates: ClassVar[bool] = True
+    stored_as: ClassVar[type[StoredModel] | None] = None
+    """The class that `fit` returns. Without it, a model file is loaded by fitting again."""
+
+    @abstractmethod
+    def fit(self, samples: Samples, context: "Context") -> Model:
+        """Learn from these samples alone, with all randomness drawn from `context.seed`."""
+
+    def check(self, samples: Samples) -> None:
+        """Refuse, before any work, samples that this method or one of its members cannot use."""
+        if samples.task not in self.tasks:
+            example = "rf" if samples.task == "classes" else "qrf"
+            raise InputError(
+                f"'{self.name}' predicts {self.tasks[0]}, but the target holds {samples.task}. "
+                f"Choose a method for {samples.task}, such as '{example}', or set `task`."
+            )
+        if self.needs_covariates and not samples.covariates:
+            raise InputError(f"'{self.name}' needs covariates. Give `covariates`, `columns` or `position`.")
+        for member in self.wrapped():
+            member.check(samples)
+
+    def wrapped(self) -> Iterator["Method"]:
+        """The methods among this one's parameters."""
+        for _, value in self:
+            for item in value if isinstance(value, tuple | list) else [value]:
+                if isinstance(item, Method):
+                    yield item
+
+    def space(self, samples: Samples) -> Mapping[str, Sequence[Any]]:
+        """For tuning: the values worth trying for each parameter."""
+        return {}
+
+    def leave_one_out(self, samples: Samples, context: "Context") -> Prediction | None:
+        """Exactly what refitting without each sample in turn would give, if there is a quicker way."""
+        return None
+
+
+MethodChoice = Annotated[Method, *chosen("method")]
+"""A field that holds a method. Give a default by name, with `Field("qrf", validate_default=True)`."""

@@ -1,0 +1,154 @@
+"""The one declaration of inputs and parameters, from which checks, forms and docs derive."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainSerializer,
+    PlainValidator,
+    SerializerFunctionWrapHandler,
+    ValidationError,
+    ValidationInfo,
+    WithJsonSchema,
+    model_serializer,
+    model_validator,
+)
+
+from soilscape.core.data.files import File
+from soilscape.core.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from soilscape.core.contracts.registry import Registry
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What names and file references mean while inputs are parsed.
+
+    Only the caller knows what may be opened, so `locate` is the sole way from a request to a path.
+    """
+
+    registry: "Registry"
+    locate: Callable[[Any], File] | None = None
+
+
+class Parameters(BaseModel):
+    """Settings given by a user. The docstring under a field is its description."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_misspelt_names(cls, given: Any) -> Any:
+        if isinstance(given, Mapping):
+            for name in given:
+                if name not in cls.model_fields:
+                    raise InputError(unknown("input or parameter", name, cls.model_fields))
+        return given
+
+    @classmethod
+    def description(cls) -> str:
+        return inspect.cleandoc(cls.__doc__ or "")
+
+
+class Algorithm(Parameters):
+    """Something a plugin offers and a user picks: by its name, or by an object with `name` and parameters."""
+
+    name: ClassVar[str]
+    kind: ClassVar[str]
+
+    @model_serializer(mode="wrap")
+    def _with_name(self, parameters: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {"name": self.name, **parameters(self)}
+
+
+def parse[P: BaseModel](declaration: type[P], given: Any, scope: Scope) -> P:
+    """Validate `given`, or raise one error that names the input and the cause."""
+    try:
+        return declaration.model_validate(given, context=scope)
+    except ValidationError as failure:
+        raise _first_cause(failure) from None
+
+
+def _first_cause(failure: ValidationError) -> InputError:
+    first = failure.errors()[0]
+    path = [str(part) for part in first["loc"] if isinstance(part, str)]
+    cause = first.get("ctx", {}).get("error")
+    if isinstance(cause, InputError):
+        return type(cause)(cause.message, ".".join([*path, cause.input] if cause.input else path) or None)
+    if isinstance(cause, Exception):
+        message = str(cause)
+    elif first["type"] == "missing":
+        message = "This is required."
+    else:
+        message = f"{first['msg']}, but is {repr(first['input'])[:80]}."
+    return InputError(message, ".".join(path) or None)
+
+
+def _as_list(given: Any) -> Any:
+    if isinstance(given, np.ndarray):
+        return given.tolist()
+    return given if isinstance(given, list | tuple) else [given]
+
+
+OneOrMore = BeforeValidator(_as_list)
+"""Lets a single item stand for a list of one: `Annotated[tuple[str, ...], OneOrMore]`."""
+
+
+def locate_file(given: Any, info: ValidationInfo) -> File:
+    if isinstance(given, File):
+        return given
+    if not isinstance(info.context, Scope) or info.context.locate is None:
+        raise InputError("A file cannot be given here.")
+    return info.context.locate(given)
+
+
+def file_schema(*media_types: str) -> dict[str, Any]:
+    return {"type": "string", "format": "binary", "x-media-types": list(media_types)}
+
+
+def file_of(*media_types: str) -> tuple[Any, ...]:
+    """Marks a field as a file of one of these media types: `Annotated[File, *file_of("text/csv")]`."""
+    return (
+        PlainValidator(locate_file),
+        PlainSerializer(lambda file: file.name, return_type=str),
+        WithJsonSchema(file_schema(*media_types)),
+    )
+
+
+TABLES = ("text/csv", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet")
+VECTORS = ("application/geo+json", "application/geopackage+sqlite3", "application/zip")
+RASTERS = ("image/tiff; application=geotiff",)
+
+TableFile = Annotated[File, *file_of(*TABLES)]
+PointsFile = Annotated[File, *file_of(*TABLES, *VECTORS)]
+VectorFile = Annotated[File, *file_of(*VECTORS)]
+RasterFile = Annotated[File, *file_of(*RASTERS)]
+LayerFile = Annotated[File, *file_of(*RASTERS, *VECTORS)]
+ModelZip = Annotated[File, *file_of("application/zip")]
+Names = Annotated[tuple[str, ...], OneOrMore]
+
+
+def chosen(kind: str) -> tuple[Any, ...]:
+    """Marks a field as an algorithm of this kind: `Annotated[Method, *chosen("method")]`."""
+
+    def resolve(given: Any, info: ValidationInfo) -> Algorithm:
+        if isinstance(given, Algorithm) and given.kind == kind:
+            return given
+        if info.context is None:
+            raise InputError(f"A {kind} given by name needs a registry: use `context.method(...)`.")
+        return info.context.registry.algorithm(kind, given)
+
+    return (
+        PlainValidator(resolve),
+        PlainSerializer(lambda algorithm: algorithm.model_dump(mode="json"), return_type=dict[str, Any]),
+        WithJsonSchema({"x-algorithm": kind}),
+    )

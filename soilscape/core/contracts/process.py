@@ -1,0 +1,88 @@
+"""The contract of a process: declared inputs, declared outputs, and the steps between."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from soilscape.core.contracts.parameters import Parameters
+from soilscape.core.engine import Engine, Threads
+from soilscape.core.limits import Limits
+from soilscape.core.progress import Progress
+
+if TYPE_CHECKING:
+    from soilscape.core.contracts.registry import Registry
+
+MEDIA_TYPES = {
+    ".tif": "image/tiff; application=geotiff; profile=cloud-optimized",
+    ".json": "application/json",
+    ".geojson": "application/geo+json",
+    ".gpkg": "application/geopackage+sqlite3",
+    ".csv": "text/csv",
+    ".html": "text/html",
+    ".txt": "text/plain",
+    ".zip": "application/zip",
+}
+
+
+@dataclass(frozen=True)
+class Output:
+    """A file that a process may write. Its id is the file's stem."""
+
+    file: str
+    description: str
+
+    @property
+    def id(self) -> str:
+        return Path(self.file).stem
+
+    @property
+    def media_type(self) -> str:
+        return MEDIA_TYPES.get(Path(self.file).suffix, "application/octet-stream")
+
+
+METRICS = Output("metrics.json", "The figures of the result, and notes on what was dropped or assumed.")
+REPORT = Output("report.html", "A self-contained page of maps, plots and scores.")
+PROVENANCE = Output("provenance.json", "The settings, seed, versions and input hashes.")
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run of a process."""
+
+    folder: Path
+    """An empty folder. The declared outputs found here when `run` returns become the result."""
+    registry: "Registry"
+    engine: Engine = field(default_factory=Threads)
+    limits: Limits = field(default_factory=Limits)
+    progress: Progress = field(default_factory=Progress)
+    notes: list[str] = field(default_factory=list)
+
+    def note(self, sentence: str) -> None:
+        """Record something that was dropped, merged, clipped or assumed."""
+        if sentence not in self.notes:
+            self.notes.append(sentence)
+
+    def path(self, output: Output) -> Path:
+        return self.folder / output.file
+
+
+class Process(Parameters):
+    """Its fields are its inputs, and its docstring is shown to users.
+
+    Checks that need no file belong in pydantic validators, so that the service refuses at submission.
+    """
+
+    name: ClassVar[str]
+    kind: ClassVar[str] = "process"
+    title: ClassVar[str]
+    writes: ClassVar[tuple[Output, ...]]
+    quick: ClassVar[bool] = False
+    """Whether it ends soon enough for a client to wait for it by default."""
+
+    @abstractmethod
+    def run(self, job: Job) -> None: ...
+
+    @classmethod
+    def outputs(cls) -> tuple[Output, ...]:
+        return (*cls.writes, PROVENANCE)

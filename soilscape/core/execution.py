@@ -1,0 +1,64 @@
+"""Running a process. The command line, Python and the service all come through here."""
+
+import platform
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from soilscape.core.contracts.parameters import Algorithm
+from soilscape.core.contracts.process import PROVENANCE, Job, Process
+from soilscape.core.data.files import File
+from soilscape.core.data.writing import write_json
+
+LIBRARIES = ("soilscape", "numpy", "scipy", "numba", "scikit-learn", "quantile-forest", "rasterio", "pyproj")
+
+
+def execute(process: Process, job: Job) -> dict[str, Path]:
+    """Run `process` in `job.folder`, add its provenance, and return the files by output id.
+
+    The caller publishes the folder only after this returns, so that no partial result is ever seen.
+    """
+    started = datetime.now(UTC)
+    job.progress(0, "Reading the inputs")
+    process.run(job)
+    written = {output.id: job.path(output) for output in process.writes if job.path(output).is_file()}
+    provenance = {
+        "process": process.name,
+        "settings": process.model_dump(mode="json"),
+        "seed": getattr(process, "seed", None),
+        "inputs": [
+            {"input": name, "name": file.name, "bytes": file.size, "sha256": file.sha256()}
+            for name, file in input_files(process)
+        ],
+        "outputs": {path.name: File.at(path).sha256() for path in written.values()},
+        "versions": _versions(process, job),
+        "started": started.isoformat(timespec="seconds"),
+        "seconds": round((datetime.now(UTC) - started).total_seconds(), 3),
+    }
+    write_json(job.path(PROVENANCE), provenance)
+    job.progress(1, "Done")
+    return written | {PROVENANCE.id: job.path(PROVENANCE)}
+
+
+def input_files(process: Process) -> list[tuple[str, File]]:
+    return [(name, part) for name, value in process for part in _parts(value) if isinstance(part, File)]
+
+
+def _versions(process: Process, job: Job) -> dict[str, str]:
+    used = [part for part in _parts(process) if isinstance(part, Algorithm | Process)]
+    offers = [offer for part in used if (offer := job.registry.offers[part.kind].get(part.name))]
+    libraries = {name: version(name) for name in LIBRARIES}
+    return {"python": platform.python_version()} | libraries | {o.plugin: o.version for o in offers}
+
+
+def _parts(value: Any) -> Iterator[Any]:
+    yield value
+    if isinstance(value, BaseModel | dict):
+        value = list(dict(value).values())
+    if isinstance(value, tuple | list):
+        for item in value:
+            yield from _parts(item)

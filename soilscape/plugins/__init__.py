@@ -1,0 +1,1 @@
+"""The built-in algorithms. Each module registers itself through the public hooks."""

@@ -1,0 +1,1 @@
+"""One module per OGC process. Each registers itself through the public hooks."""

@@ -1,0 +1,1 @@
+"""The OGC API - Processes service: routes, access, job store and worker."""

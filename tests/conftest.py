@@ -1,0 +1,47 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import soilscape
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parent.parent
+
+
+def _missing(reason):
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def missing():
+    """Call with a reason where a tool is absent: skips, or fails in CI."""
+    return _missing
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of outside data sets and reference answers, beside the checkout."""
+    folder = ROOT.parent / "shared"
+    if not (folder / "reference").is_dir():
+        _missing("the data sets and reference answers are not in ../shared")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def meuse():
+    """The bundled Meuse files."""
+    return Path(soilscape.__file__).parent / "demo" / "meuse"
+
+
+@pytest.fixture(scope="session")
+def registry():
+    return soilscape.Registry.discover()
+
+
+@pytest.fixture
+def context(registry):
+    return soilscape.Context(registry, seed=1)
