@@ -1,0 +1,69 @@
+"""A covariate's values at some places, before classes are numbered for a model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from soilscape.core.arrays import Floats, Mask
+from soilscape.core.contracts.samples import UNSEEN, Covariate, Places
+from soilscape.core.data.tables import Note, Table
+
+
+@dataclass(frozen=True)
+class Column:
+    values: Floats
+    """NaN where missing."""
+    labels: Mapping[int, str] | None = None
+    """Present for classes. A code with no label stands for itself."""
+
+    @classmethod
+    def of_labels(cls, texts: Sequence[str | None]) -> Self:
+        codes = {text: code for code, text in enumerate(dict.fromkeys(filter(None, texts)))}
+        values = np.array([codes[text] if text else np.nan for text in texts], np.float64)
+        return cls(values, {code: text for text, code in codes.items()})
+
+    @classmethod
+    def of_table(cls, table: Table, name: str, as_classes: bool, note: Note) -> Self:
+        if as_classes or not table.holds_numbers(name):
+            return cls.of_labels(table.labels(name))
+        return cls(table.numbers(name, note))
+
+    def label(self, code: float) -> str:
+        return (self.labels or {}).get(int(code), str(int(code)))
+
+    def texts(self) -> list[str | None]:
+        return [None if np.isnan(code) else self.label(code) for code in self.values]
+
+    def describe(self, name: str, rows: Mask) -> Covariate:
+        """Levels follow the order of the rows, so that renumbering the codes changes nothing."""
+        if self.labels is None:
+            return Covariate(name=name)
+        codes = dict.fromkeys(self.values[rows].tolist())
+        return Covariate(name=name, levels=tuple(dict.fromkeys(map(self.label, codes))))
+
+    def numbered(self, covariate: Covariate, rows: Mask) -> Floats:
+        if covariate.levels is None:
+            return self.values[rows]
+        codes, which = np.unique(self.values[rows], return_inverse=True)
+        position = {level: index for index, level in enumerate(covariate.levels)}
+        return np.array([position.get(self.label(code), UNSEEN) for code in codes], np.float64)[which]
+
+
+def complete(columns: Mapping[str, Column], count: int) -> Mask:
+    """The places at which no column is missing."""
+    known = np.ones(count, bool)
+    for column in columns.values():
+        known &= ~np.isnan(column.values)
+    return known
+
+
+def places_of(
+    xy: Floats, columns: Mapping[str, Column], covariates: Sequence[Covariate], rows: Mask
+) -> Places:
+    """The chosen rows as a model sees them. `xy` holds those rows only."""
+    by_covariate = np.empty((len(covariates), len(xy)))
+    for values, covariate in zip(by_covariate, covariates, strict=True):
+        values[:] = columns[covariate.name].numbered(covariate, rows)
+    return Places(xy=xy, values=by_covariate.T, covariates=tuple(covariates))

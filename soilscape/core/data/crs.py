@@ -1,0 +1,109 @@
+"""Coordinate reference systems. Coordinates are always easting then northing; None is a local plane."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+import numpy as np
+from pyproj import CRS, Proj, Transformer
+from pyproj.exceptions import ProjError
+
+from soilscape.core.arrays import Floats
+from soilscape.core.errors import InputError
+
+WGS84 = "EPSG:4326"
+LOCAL = "local"
+MAX_SCALE_ERROR = 0.03
+"""National grids stay well within this; Web Mercator does not, beyond 14 degrees of latitude."""
+
+_NAMES_A_FILE = re.compile(
+    r"init\s*=(?!epsg:\d+\b)|grids\s*=(?!@null(?![^\s\"]))|file\s*=|PARAMETERFILE|\{", re.I
+)
+
+
+def parse_crs(text: str) -> str | None:
+    """A checked definition: an authority code where one fits exactly, else WKT."""
+    if text.strip().lower() == LOCAL:
+        return None
+    if _NAMES_A_FILE.search(text):
+        raise InputError("A CRS that refers to a file is not accepted. Give its EPSG code.")
+    try:
+        crs = CRS.from_user_input(text.strip()).to_2d()
+    except ProjError:
+        raise InputError(
+            f"'{text[:80]}' is not a known CRS. Give a code like EPSG:28992, or 'local'."
+        ) from None
+    if crs.is_engineering:
+        return None
+    if not (crs.is_projected or crs.is_geographic):
+        raise InputError(f"'{crs.name}' is neither a projected nor a geographic CRS.")
+    if crs.equals(WGS84, ignore_axis_order=True):
+        return WGS84
+    authority = crs.to_authority(min_confidence=90)
+    return ":".join(authority) if authority else crs.to_wkt()
+
+
+def crs_name(crs: str | None) -> str:
+    if crs is None:
+        return "local coordinates"
+    return f"{CRS(crs).name} ({crs})" if len(crs) < 30 else CRS(crs).name
+
+
+def is_geographic(crs: str | None) -> bool:
+    return crs is not None and CRS(crs).is_geographic
+
+
+def metres_per_unit(crs: str | None) -> float:
+    """The length of one coordinate unit; for degrees, along a meridian."""
+    if crs is None:
+        return 1.0
+    factor = CRS(crs).axis_info[0].unit_conversion_factor
+    return factor * 6_371_000 if is_geographic(crs) else factor
+
+
+def reproject(xy: Floats, source: str | None, target: str | None) -> Floats:
+    """Rows of easting and northing in another CRS; infinite where they have no place in it."""
+    if source == target:
+        return xy
+    if source is None or target is None:
+        raise InputError(
+            f"Data in {crs_name(source or target)} cannot be laid over data with no CRS. "
+            "Give all files a CRS, or none of them."
+        )
+    return np.column_stack(_transformer(source, target).transform(xy[:, 0], xy[:, 1]))
+
+
+@lru_cache(maxsize=32)
+def _transformer(source: str, target: str) -> Transformer:
+    try:
+        return Transformer.from_crs(source, target, always_xy=True)
+    except ProjError:
+        raise InputError(f"There is no conversion from {crs_name(source)} to {crs_name(target)}.") from None
+
+
+def metric_crs(xy: Floats, crs: str | None, preferred: Iterable[str | None] = ()) -> str | None:
+    """A CRS in which distances among these places are true metres.
+
+    That is the first of `preferred` and `crs` that will do; else the places' UTM zone; else, where they
+    spread over more than a zone's width, an equidistant projection centred on them.
+    """
+    if crs is None:
+        return None
+    longitudes, latitudes = reproject(xy[:: max(1, len(xy) // 2000)], crs, WGS84).T
+    longitude = float(np.angle(np.exp(1j * np.radians(longitudes)).mean(), deg=True))
+    latitude = float(latitudes.mean())
+    for candidate in (*preferred, crs):
+        if candidate and _is_true_to_scale(candidate, longitude, latitude):
+            return candidate
+    if np.ptp((longitudes - longitude + 180) % 360) <= 6 and abs(latitude) < 80:
+        return f"EPSG:{(32601 if latitude >= 0 else 32701) + int((longitude + 180) % 360 // 6)}"
+    centred = CRS(proj="aeqd", lon_0=round(longitude, 1), lat_0=round(latitude, 1), datum="WGS84")
+    name = f"Azimuthal equidistant at {longitude:.1f} E, {latitude:.1f} N"
+    return CRS(centred.to_json_dict() | {"name": name}).to_wkt()
+
+
+def _is_true_to_scale(crs: str, longitude: float, latitude: float) -> bool:
+    if is_geographic(crs) or metres_per_unit(crs) != 1:
+        return False
+    factors = Proj(crs).get_factors(longitude, latitude)
+    return max(abs(factors.tissot_semimajor - 1), abs(factors.tissot_semiminor - 1)) <= MAX_SCALE_ERROR

@@ -1,0 +1,31 @@
+"""A file that came from outside."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import Self
+
+
+@dataclass(frozen=True)
+class File:
+    """Open it through `soilscape.core.data.guard` only."""
+
+    path: Path
+    name: str
+    """What the user calls it. Messages use this, never the path."""
+
+    @classmethod
+    def at(cls, path: Path) -> Self:
+        return cls(path.resolve(), path.name)
+
+    @property
+    def stem(self) -> str:
+        return PurePath(self.name).stem
+
+    @property
+    def size(self) -> int:
+        return self.path.stat().st_size
+
+    def sha256(self) -> str:
+        with self.path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()

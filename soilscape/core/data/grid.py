@@ -1,0 +1,108 @@
+"""A regular grid of cells, and its division into tiles."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from affine import Affine
+
+from soilscape.core.arrays import Floats
+from soilscape.core.data.crs import is_geographic, metres_per_unit, reproject
+
+TILE_SIDE = 256
+
+
+class Tile(NamedTuple):
+    row: int
+    column: int
+    height: int
+    width: int
+
+    @property
+    def window(self) -> tuple[tuple[int, int], tuple[int, int]]:
+        """As rasterio takes it."""
+        return (self.row, self.row + self.height), (self.column, self.column + self.width)
+
+
+@dataclass(frozen=True)
+class Grid:
+    crs: str | None
+    transform: Affine
+    height: int
+    width: int
+
+    @classmethod
+    def covering(cls, bounds: tuple[float, float, float, float], cell: float, crs: str | None) -> Self:
+        """Square cells over west, south, east, north, with their edges on multiples of the cell size."""
+        west, south = (math.floor(round(edge / cell, 6)) for edge in bounds[:2])
+        east, north = (math.ceil(round(edge / cell, 6)) for edge in bounds[2:])
+        transform = Affine(cell, 0, west * cell, 0, -cell, north * cell)
+        return cls(crs, transform, max(north - south, 1), max(east - west, 1))
+
+    @property
+    def cells(self) -> int:
+        return self.height * self.width
+
+    @property
+    def whole(self) -> Tile:
+        return Tile(0, 0, self.height, self.width)
+
+    @property
+    def bounds(self) -> tuple[float, float, float, float]:
+        """West, south, east and north."""
+        corners = self.coordinates(np.array([0, 0, 1, 1]) * self.height, np.array([0, 1, 0, 1]) * self.width)
+        (west, south), (east, north) = corners.min(axis=0), corners.max(axis=0)
+        return west, south, east, north
+
+    @property
+    def cell_size(self) -> float:
+        """The side, in metres, of a square as large as a cell in the middle of the grid."""
+        return math.sqrt(self.cell_areas(self.coordinates(self.height / 2, self.width / 2))[0])
+
+    def cell_areas(self, centres: Floats) -> Floats:
+        """Square metres of the cells with these centres."""
+        area = abs(self.transform.determinant) * metres_per_unit(self.crs) ** 2
+        return (
+            area * np.cos(np.radians(centres[:, 1]))
+            if is_geographic(self.crs)
+            else np.full(len(centres), area)
+        )
+
+    def coordinates(self, rows: np.ndarray | float, columns: np.ndarray | float) -> Floats:
+        """Where fractional rows and columns lie; (0, 0) is the outer corner of the first cell."""
+        t = self.transform
+        return np.column_stack([t.c + t.a * columns + t.b * rows, t.f + t.d * columns + t.e * rows])
+
+    def centres(self, tile: Tile) -> Floats:
+        """The centres of a tile's cells, row by row."""
+        rows, columns = np.divmod(np.arange(tile.height * tile.width), tile.width)
+        return self.coordinates(rows + tile.row + 0.5, columns + tile.column + 0.5)
+
+    def locate(self, xy: Floats, crs: str | None) -> tuple[np.ndarray, np.ndarray]:
+        """The row and column of the cell that holds each place, or -1 for both outside the grid.
+
+        As in terra, a place on an edge belongs to the cell east or south of it, unless the grid ends there.
+        """
+        x, y = reproject(xy, crs, self.crs).T
+        t = self.transform
+        with np.errstate(invalid="ignore"):
+            if is_geographic(self.crs):
+                x = x - 360 * np.floor((x - (self.bounds[0] + self.bounds[2]) / 2 + 180) / 360)
+            columns = np.round(((x - t.c) * t.e - (y - t.f) * t.b) / t.determinant, 6)
+            rows = np.round(((y - t.f) * t.a - (x - t.c) * t.d) / t.determinant, 6)
+        inside = (rows >= 0) & (rows <= self.height) & (columns >= 0) & (columns <= self.width)
+        return (
+            np.where(inside, np.minimum(rows, self.height - 1), -1).astype(np.int64),
+            np.where(inside, np.minimum(columns, self.width - 1), -1).astype(np.int64),
+        )
+
+    def tiles(self, shape: tuple[int, int] = (TILE_SIDE, TILE_SIDE)) -> Iterator[Tile]:
+        height, width = shape
+        for row in range(0, self.height, height):
+            for column in range(0, self.width, width):
+                yield Tile(row, column, min(height, self.height - row), min(width, self.width - column))
+
+    def tile_count(self, shape: tuple[int, int] = (TILE_SIDE, TILE_SIDE)) -> int:
+        return math.ceil(self.height / shape[0]) * math.ceil(self.width / shape[1])

@@ -1,0 +1,182 @@
+"""The one place where outside files are opened.
+
+GDAL follows references inside files (virtual datasets, sidecars, overview tags, linked CRSs) to other files
+and to URLs. So a format is told from a file's first bytes, and GDAL gets only that driver and that file.
+"""
+
+import json
+import re
+import shutil
+import sqlite3
+import tempfile
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path, PurePosixPath
+from typing import Any, Literal
+
+import numpy as np
+import rasterio
+from charset_normalizer import from_bytes
+
+from soilscape.core.data.files import File
+from soilscape.core.errors import InputError, listing
+from soilscape.core.limits import Limits
+
+type Format = Literal["geotiff", "geopackage", "shapefile", "workbook", "geojson", "text"]
+
+GDAL_OPTIONS = {
+    "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",
+    "GDAL_PAM_ENABLED": "NO",
+    "GDAL_CACHEMAX": 64 * 1024**2,
+}
+_TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_SHP = b"\0\0\x27\x0a"
+_XLS = b"\xd0\xcf\x11\xe0"
+
+# A raster with no place on the earth is refused by name where that matters.
+warnings.filterwarnings("ignore", category=rasterio.errors.NotGeoreferencedWarning)
+
+
+def format_of(file: File, limits: Limits) -> Format:
+    with file.path.open("rb") as stream:
+        head = stream.read(512)
+    if not head:
+        raise InputError(f"'{file.name}' is empty.")
+    if head.startswith(_TIFF):
+        return "geotiff"
+    if head.startswith(b"SQLite format 3\0"):
+        return "geopackage"
+    if head.startswith(_SHP):
+        raise InputError(f"'{file.name}' is one part of a shapefile. Zip it with its .shx, .dbf and .prj.")
+    if head.startswith(_XLS):
+        return "workbook"
+    if head.startswith(b"PK\3\4"):
+        with open_archive(file, limits) as archive:
+            return "workbook" if {"xl/workbook.xml", "content.xml"} & set(archive.namelist()) else "shapefile"
+    return "geojson" if head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{") else "text"
+
+
+def read_text(file: File, limits: Limits) -> str:
+    limits.check("unpacked_bytes", file.size, f"'{file.name}'")
+    text = from_bytes(file.path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if text is None or "\0" in str(text):
+        raise InputError(f"'{file.name}' is not a CSV, xlsx, GeoJSON, GeoPackage or zipped shapefile.")
+    return str(text)
+
+
+def read_json(file: File, limits: Limits) -> Any:
+    try:
+        return json.loads(read_text(file, limits))
+    except json.JSONDecodeError as error:
+        raise InputError(f"'{file.name}' is not valid JSON: {error.msg} at line {error.lineno}.") from None
+    except RecursionError:
+        raise InputError(f"'{file.name}' is nested too deeply.") from None
+
+
+@contextmanager
+def open_archive(file: File, limits: Limits) -> Iterator[zipfile.ZipFile]:
+    """A zip whose size is within the limit. Reading never yields more than a member's stated size."""
+    try:
+        with zipfile.ZipFile(file.path) as archive:
+            limits.check("unpacked_bytes", sum(m.file_size for m in archive.infolist()), f"'{file.name}'")
+            if any(member.flag_bits & 1 for member in archive.infolist()):
+                raise InputError(f"'{file.name}' is protected by a password.")
+            yield archive
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError):
+        raise InputError(f"'{file.name}' is not a zip file, or is damaged.") from None
+
+
+def read_sheets(file: File, limits: Limits) -> Iterator[tuple[str, list[list[Any]]]]:
+    """The name and the cells of each visible sheet of a workbook."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        with file.path.open("rb") as stream:
+            workbook = CalamineWorkbook.from_filelike(stream)
+        for about in workbook.sheets_metadata:
+            if about.visible == SheetVisibleEnum.Visible:
+                sheet = workbook.get_sheet_by_name(about.name)
+                limits.check("rows", sheet.height, f"'{file.name}'")
+                yield about.name, sheet.to_python(skip_empty_area=False)
+    except CalamineError:
+        raise InputError(f"'{file.name}' is not a readable workbook.") from None
+
+
+@contextmanager
+def open_raster(file: File, limits: Limits, header_only: bool = False) -> Iterator[Any]:
+    """A rasterio dataset. It must stay on the thread that opened it.
+
+    Shutting out overviews also hides the band names, so `header_only` leaves them in: read no cells with it.
+    """
+    options = {} if header_only else {"OVERVIEW_LEVEL": "NONE"}
+    try:
+        with (
+            rasterio.Env(**GDAL_OPTIONS),
+            rasterio.open(file.path, driver="GTiff", **options) as dataset,
+        ):
+            limits.check("layers", dataset.count, f"'{file.name}'")
+            if "complex" in dataset.dtypes[0]:
+                raise InputError(f"'{file.name}' holds complex numbers.")
+            rows, columns = dataset.block_shapes[0]
+            block = rows * columns * dataset.count * np.dtype(dataset.dtypes[0]).itemsize
+            limits.check("unpacked_bytes", block, f"One block of '{file.name}'", "Save it with tiles.")
+            yield dataset
+    except (rasterio.errors.RasterioIOError, rasterio.errors.CRSError, UnicodeDecodeError):
+        raise InputError(f"'{file.name}' is not a GeoTIFF, or is damaged.") from None
+
+
+def read_features(file: File, limits: Limits) -> tuple[Any, Any, Any]:
+    """The description, WKB geometries and columns of a GeoPackage or zipped shapefile."""
+    import pyogrio
+
+    opener = _geopackage if format_of(file, limits) == "geopackage" else _shapefile
+    try:
+        with opener(file, limits) as source:
+            layers = [name for name, geometry in pyogrio.list_layers(source) if geometry]
+            if len(layers) != 1:
+                raise InputError(f"'{file.name}' must hold one layer, but has: {listing(layers) or 'none'}.")
+            limits.check("rows", pyogrio.read_info(source, layers[0])["features"], f"'{file.name}'")
+            about, _, geometries, columns = pyogrio.raw.read(
+                source, layers[0], force_2d=True, datetime_as_string=True
+            )
+    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, sqlite3.Error, UnicodeDecodeError):
+        raise InputError(f"'{file.name}' is not a readable GeoPackage or zipped shapefile.") from None
+    return about, geometries, columns
+
+
+@contextmanager
+def _geopackage(file: File, limits: Limits) -> Iterator[str]:
+    # Views and virtual tables run SQL functions, some of which open other files.
+    with closing(sqlite3.connect(f"{file.path.as_uri()}?immutable=1", uri=True)) as database:
+        for kind, sql in database.execute(
+            "SELECT type, sql FROM sqlite_master WHERE NOT ifnull(rootpage, 0)"
+        ):
+            is_index = re.fullmatch(r'CREATE VIRTUAL TABLE ("[^"]+"|\w+) USING rtree\([\w, ]+\)', sql or "")
+            if kind != "trigger" and not is_index:
+                raise InputError(f"'{file.name}' holds views or virtual tables. Export the layer on its own.")
+    with tempfile.TemporaryDirectory() as folder:
+        # A copy, so that SQLite neither reads nor leaves journals beside the user's file.
+        yield f'GPKG:"{shutil.copyfile(file.path, Path(folder) / "layer.gpkg")}"'
+
+
+@contextmanager
+def _shapefile(file: File, limits: Limits) -> Iterator[str]:
+    with open_archive(file, limits) as archive, tempfile.TemporaryDirectory() as folder:
+        members = {name.lower(): name for name in archive.namelist() if "__MACOSX" not in name}
+        stems = [name.removesuffix(".shp") for name in members if name.endswith(".shp")]
+        if len(stems) != 1:
+            found = listing([PurePosixPath(stem).name for stem in stems]) or "none"
+            raise InputError(f"'{file.name}' must hold one shapefile, but has: {found}.")
+        for suffix in (".shp", ".shx", ".dbf", ".prj", ".cpg"):
+            if member := members.get(stems[0] + suffix):
+                with archive.open(member) as source, (Path(folder) / f"layer{suffix}").open("wb") as copy:
+                    shutil.copyfileobj(source, copy)
+            elif suffix in (".shx", ".dbf"):
+                raise InputError(f"The shapefile in '{file.name}' lacks its {suffix} file.")
+        with (Path(folder) / "layer.shp").open("rb") as shp:
+            if shp.read(4) != _SHP:
+                raise InputError(f"The .shp in '{file.name}' is not a shapefile.")
+        yield str(Path(folder) / "layer.shp")

@@ -1,0 +1,154 @@
+"""Rasters and polygon layers of any grid and CRS, looked up by place.
+
+Samples and map cells take their values in the same way, from the cell or polygon that holds them. So no
+class is invented, and validation sees the covariates exactly as the map does.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from soilscape.core.arrays import Floats
+from soilscape.core.data.columns import Column
+from soilscape.core.data.files import File
+from soilscape.core.data.grid import Grid
+from soilscape.core.data.guard import format_of
+from soilscape.core.data.legends import read_legends
+from soilscape.core.data.polygons import Polygons
+from soilscape.core.data.rasters import Raster, undeclared_note
+from soilscape.core.data.tables import Note
+from soilscape.core.errors import InputError, blame, listing
+from soilscape.core.limits import Limits
+
+_BOOKKEEPING = frozenset({"id", "fid", "gid", "objectid", "shape_area", "shape_leng", "shape_length"})
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: str
+    file: File
+    source: Raster | Polygons
+    part: int | Floats
+    """The index of a raster's band, or the value of each polygon."""
+    labels: Mapping[int, str] | None
+    """Present for a class layer."""
+
+    @property
+    def crs(self) -> str | None:
+        return self.source.grid.crs if isinstance(self.source, Raster) else self.source.crs
+
+
+@dataclass(frozen=True)
+class Layers:
+    """Sorted by name, so that the order of the files changes nothing."""
+
+    layers: tuple[Layer, ...] = ()
+
+    @classmethod
+    def open(
+        cls,
+        files: Sequence[File],
+        categorical: Collection[str],
+        legends: Sequence[File],
+        limits: Limits,
+        note: Note,
+    ) -> Self:
+        """`categorical` names class layers, and picks among the attributes of a polygon layer."""
+        classes = {name.casefold() for name in categorical}
+        limits.check("layers", len(files), "The job")
+        layers = [layer for file in files for layer in _layers_of(file, classes, limits, note)]
+        limits.check("layers", len(layers), "The job")
+        for name, count in Counter(layer.name.casefold() for layer in layers).items():
+            if count > 1:
+                twins = [layer for layer in layers if layer.name.casefold() == name]
+                raise InputError(
+                    f"{count} layers are called '{twins[0].name}', "
+                    f"in {listing([t.file.name for t in twins])}. "
+                    "A layer's name is its band description, else its file's stem; make them differ."
+                )
+        with blame("legends"):
+            labels = read_legends(legends, {layer.name: layer.file.stem for layer in layers}, limits, note)
+        layers = [replace(one, labels=labels[one.name]) if one.name in labels else one for one in layers]
+        return cls(tuple(sorted(layers, key=lambda layer: layer.name)))
+
+    @property
+    def names(self) -> list[str]:
+        return [layer.name for layer in self.layers]
+
+    @property
+    def rasters(self) -> list[Raster]:
+        """Finest first."""
+        rasters = {id(one.source): one.source for one in self.layers if isinstance(one.source, Raster)}
+        return sorted(rasters.values(), key=lambda raster: round(raster.grid.cell_size, 6))
+
+    @property
+    def crss(self) -> tuple[str | None, ...]:
+        """The layers' CRSs, that of the finest raster first."""
+        finest = [raster.grid.crs for raster in self.rasters[:1]]
+        return tuple(dict.fromkeys([*finest, *(layer.crs for layer in self.layers)]))
+
+    def at(self, xy: Floats, crs: str | None, note: Note) -> dict[str, Column]:
+        cells: dict[Grid, tuple[np.ndarray, np.ndarray]] = {}
+        read: dict[int, np.ndarray] = {}
+        columns = {}
+        for layer in self.layers:
+            source, key = layer.source, id(layer.source)
+            if isinstance(source, Polygons):
+                if key not in read:
+                    read[key] = source.containing(xy, crs)
+                values = np.append(layer.part, np.nan)[read[key]]
+            else:
+                if source.grid not in cells:
+                    cells[source.grid] = source.grid.locate(xy, crs)
+                if key not in read:
+                    reading = source.pick(*cells[source.grid])
+                    read[key] = reading.values
+                    for band in sorted(reading.undeclared):
+                        note(undeclared_note(band))
+                values = read[key][int(layer.part)]
+            if layer.labels is not None and (values % 1 > 0).any():
+                raise InputError(f"'{layer.name}' is given as a class layer, but holds fractions.")
+            columns[layer.name] = Column(values, layer.labels)
+        return columns
+
+
+def _layers_of(file: File, classes: set[str], limits: Limits, note: Note) -> list[Layer]:
+    match format_of(file, limits):
+        case "text" | "workbook":
+            raise InputError(f"'{file.name}' is neither a GeoTIFF nor a polygon layer.")
+        case "geotiff":
+            raster = Raster.open(file, limits)
+            by_file = file.stem.casefold() in classes
+            return [
+                Layer(band.name, file, raster, index, band.labels if is_classes else None)
+                for index, band in enumerate(raster.bands)
+                for is_classes in [band.is_classes or by_file or band.name.casefold() in classes]
+            ]
+    polygons = Polygons.read(file, limits, note)
+    return [
+        Layer(name, file, polygons, column.values, column.labels)
+        for name, column in _attributes(file, polygons, classes, note).items()
+    ]
+
+
+def _attributes(file: File, polygons: Polygons, classes: set[str], note: Note) -> dict[str, Column]:
+    """Those named as classes; else, under the file's stem, the only attribute or the only one of text."""
+    table = polygons.table
+    if named := [name for name in table.header if name.casefold() in classes]:
+        return {name: Column.of_table(table, name, True, note) for name in named}
+    candidates = [name for name in table.header if name.casefold() not in _BOOKKEEPING] or list(table.header)
+    if not candidates:
+        return {file.stem: Column.of_labels([str(row + 1) for row in range(len(table))])}
+    if len(candidates) > 1:
+        texts = [name for name in candidates if not table.holds_numbers(name)]
+        if len(texts) != 1:
+            raise InputError(
+                f"'{file.name}' has several attributes: {listing(candidates)}. "
+                "Name the one to use in `categorical`, or save the layer with only that one."
+            )
+        note(f"Of the attributes of '{file.name}', '{texts[0]}' was used.")
+        candidates = texts
+    return {file.stem: Column.of_table(table, candidates[0], file.stem.casefold() in classes, note)}

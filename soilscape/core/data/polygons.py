@@ -1,0 +1,75 @@
+"""Polygon layers: boundaries, zones and surveyed maps."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import shapely
+
+from soilscape.core.arrays import Floats, Ints
+from soilscape.core.data.crs import reproject
+from soilscape.core.data.files import File
+from soilscape.core.data.guard import format_of
+from soilscape.core.data.reading import read_table
+from soilscape.core.data.tables import Note, Table
+from soilscape.core.errors import InputError
+from soilscape.core.limits import Limits
+
+
+@dataclass(frozen=True)
+class Polygons:
+    geometries: np.ndarray
+    crs: str | None
+    table: Table
+    """The attributes, one row per geometry."""
+
+    @classmethod
+    def read(cls, file: File, limits: Limits, note: Note) -> Self:
+        if format_of(file, limits) not in ("geojson", "geopackage", "shapefile"):
+            raise InputError(f"'{file.name}' is not a GeoJSON, GeoPackage or zipped shapefile of polygons.")
+        table = read_table(file, limits, note)
+        assert table.geometries is not None
+        if shapely.get_dimensions(table.geometries).max() != 2 or not np.nansum(
+            shapely.area(table.geometries)
+        ):
+            raise InputError(f"'{file.name}' holds no polygons.")
+        geometries = table.geometries
+        if not (shapely.is_valid(geometries) | shapely.is_missing(geometries)).all():
+            note(f"Polygons of '{file.name}' that cross themselves were repaired.")
+            geometries = shapely.make_valid(geometries, method="structure", keep_collapsed=False)
+        return cls(geometries, table.crs, table)
+
+    @cached_property
+    def _tree(self) -> Any:
+        return shapely.STRtree(self.geometries)
+
+    def bounds(self, crs: str | None) -> tuple[float, float, float, float]:
+        """West, south, east and north in `crs`."""
+        west, south, east, north = shapely.total_bounds(self.geometries)
+        dense = shapely.segmentize(self.geometries, max(east - west, north - south) / 50)
+        xy = reproject(shapely.get_coordinates(dense), self.crs, crs)
+        if not np.isfinite(xy).all():
+            raise InputError(f"'{self.table.name}' lies outside the region of the map's CRS.")
+        (west, south), (east, north) = xy.min(axis=0), xy.max(axis=0)
+        return west, south, east, north
+
+    def containing(self, xy: Floats, crs: str | None) -> Ints:
+        """The first polygon that holds each place, edge included, or -1."""
+        x, y = reproject(xy, crs, self.crs).T
+        found = np.full(len(xy), -1)
+        order = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
+        if not len(order):
+            return found
+        order = order[np.argsort(y[order], kind="stable")]
+        rising = y[order]
+        near = self._tree.query(shapely.box(x[order].min(), rising[0], x[order].max(), rising[-1]))
+        for index in np.sort(near):
+            west, south, east, north = self.geometries[index].bounds
+            band = order[np.searchsorted(rising, south) : np.searchsorted(rising, north, "right")]
+            band = band[(x[band] >= west) & (x[band] <= east) & (found[band] < 0)]
+            # A private copy: a prepared geometry builds its index lazily and is not safe across threads.
+            polygon = shapely.from_wkb(shapely.to_wkb(self.geometries[index]))
+            shapely.prepare(polygon)
+            found[band[shapely.intersects_xy(polygon, x[band], y[band])]] = index
+        return found

@@ -1,0 +1,167 @@
+"""Finding the table in a CSV file or a workbook: its delimiter, its header and its records."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice, zip_longest
+from typing import Any
+
+import numpy as np
+
+from soilscape.core.data.files import File
+from soilscape.core.data.guard import read_sheets, read_text
+from soilscape.core.data.numbers import Cell, is_missing, looks_numeric
+from soilscape.core.data.tables import Note, Table
+from soilscape.core.errors import InputError, listing
+from soilscape.core.limits import Limits
+
+type Line = tuple[int, list[Cell]]
+
+PREVIEW = 60
+"""Lines that are looked at to find the layout."""
+
+
+def read_csv(file: File, limits: Limits, note: Note) -> Table:
+    text = read_text(file, limits)
+    limits.check("rows", text.count("\n") - 1, f"'{file.name}'")
+    try:
+        # Semicolons and tabs come first, since decimal commas also split lines evenly.
+        delimiter = max(";\t|,", key=lambda mark: _evenness(_split(text[:1_000_000], mark)))
+        if not _evenness(_split(text[:1_000_000], delimiter)):
+            text, delimiter = text.replace("\t", " "), " "
+        return _table(file.name, list(_split(text, delimiter)), note)
+    except csv.Error as error:
+        raise InputError(f"'{file.name}' is not a readable CSV file: {error}.") from None
+
+
+def read_workbook(file: File, limits: Limits, note: Note, wanted: Iterable[str]) -> Table:
+    """The sheet that has the `wanted` columns."""
+    tables: dict[str, Table] = {}
+    remarks: dict[str, list[str]] = {}
+    for sheet, rows in read_sheets(file, limits):
+        lines = [(number, [_cell(value) for value in row]) for number, row in enumerate(rows, 1)]
+        lines = [line for line in lines if _filled(line[1])]
+        if sum(_filled(cells) > 1 for _, cells in lines) > 1:
+            tables[sheet] = _table(file.name, lines, remarks.setdefault(sheet, []).append)
+    if not tables:
+        raise InputError(f"'{file.name}' has no sheet with a header and rows below it.")
+    fitting = [sheet for sheet, table in tables.items() if all(table.matches(name) for name in wanted)]
+    if len(fitting) > 1:
+        raise InputError(f"'{file.name}' has several sheets that may be meant: {listing(fitting)}. Keep one.")
+    sheet = fitting[0] if fitting else max(tables, key=lambda name: len(tables[name]))
+    for remark in remarks[sheet] + [f"Of '{file.name}', the sheet '{sheet}' was read."] * (len(tables) > 1):
+        note(remark)
+    return tables[sheet]
+
+
+def _cell(value: Any) -> Cell:
+    if isinstance(value, bool):
+        return str(value).upper()
+    return value if isinstance(value, int | float) else str(value).strip()
+
+
+def _split(text: str, delimiter: str) -> Iterator[Line]:
+    reader = csv.reader(
+        io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=delimiter != "\t"
+    )
+    for fields in reader:
+        cells: list[Cell] = [field.strip() for field in fields]
+        if any(cells):
+            yield reader.line_num, cells
+
+
+def _evenness(lines: Iterable[Line]) -> float:
+    """Roughly, the share of lines that split into the same number of cells, if that is two or more."""
+    try:
+        widths = [len(cells) for _, cells in islice(lines, PREVIEW)]
+    except csv.Error:
+        return 0
+    split = [width for width in widths if width > 1]
+    if 2 * len(split) < len(widths) or not split:
+        return 0
+    return (len(split) + Counter(split).most_common(1)[0][1]) / len(widths)
+
+
+def _filled(cells: list[Cell]) -> int:
+    return sum(cell != "" for cell in cells)
+
+
+def _numbers(cells: list[Cell]) -> int:
+    return sum(map(looks_numeric, cells))
+
+
+def _table(name: str, lines: list[Line], note: Note) -> Table:
+    start = _header_index(name, lines)
+    header = lines[start][1]
+    skipped = [number for number, _ in lines[:start]]
+    records = lines[start + 1 :]
+    if _is_units_row(records):
+        skipped.append(records.pop(0)[0])
+    while records and _is_footer(records[-1][1], header, records[0][1]):
+        skipped.append(records.pop()[0])
+    skipped += [number for number, cells in records if cells == header or _is_comment(cells)]
+    records = [(number, cells) for number, cells in records if cells != header and not _is_comment(cells)]
+    if not records:
+        raise InputError(f"'{name}' has a header but no rows.")
+    if all(len(cells) == len(header) + 1 and cells[-1] != "" for _, cells in records) and _are_row_names(
+        records
+    ):
+        header = ["", *header]
+    for number, cells in records:
+        if _filled(cells[len(header) :]):
+            raise InputError(
+                f"Line {number} of '{name}' has {len(cells)} cells, but the header has {len(header)}. "
+                "A decimal comma or a comma in a text needs quotes around it."
+            )
+    if skipped:
+        note(f"Titles, units or remarks in '{name}' were not read as data: line {listing(sorted(skipped))}.")
+    columns = zip_longest(header, *(cells for _, cells in records), fillvalue="")
+    named = [(str(column[0]).removesuffix(".0"), list(column[1:])) for column in islice(columns, len(header))]
+    return Table(
+        name,
+        tuple(" ".join(title.split()) for title, _ in named),
+        tuple(cells for _, cells in named),
+        np.array([number for number, _ in records]),
+    )
+
+
+def _header_index(name: str, lines: list[Line]) -> int:
+    """The fullest line of words above the first record."""
+    preview = [cells for _, cells in lines[:PREVIEW]]
+    if not preview:
+        raise InputError(f"'{name}' is empty.")
+    usual = float(np.median([_filled(cells) for cells in preview[len(preview) // 2 :]]))
+    wide = [i for i, cells in enumerate(preview) if _filled(cells) > usual / 2 and _filled(cells) > 1]
+    first_record = next((i for i in wide if _numbers(preview[i]) >= min(2, _numbers(preview[-1]) or 2)), None)
+    above = [i for i in wide if first_record is None or i < first_record]
+    if above:
+        return max(above, key=lambda i: len({cell for cell in preview[i] if cell != ""}))
+    if wide and _numbers(preview[wide[0]]) < _numbers(preview[-1]):
+        return wide[0]
+    raise InputError(f"'{name}' is not a table with a header row of column names.")
+
+
+def _is_units_row(records: list[Line]) -> bool:
+    """No number, and words above columns of numbers."""
+    if len(records) < 2 or _numbers(records[0][1]):
+        return False
+    pairs = zip(records[0][1], records[1][1], strict=False)
+    return any(not is_missing(unit) and looks_numeric(value) for unit, value in pairs)
+
+
+def _is_footer(cells: list[Cell], header: list[Cell], first: list[Cell]) -> bool:
+    opening = str(next(cell for cell in cells if cell != "")).casefold().rstrip(":")
+    is_remark = _filled(cells) == 1 and not _numbers(cells) and len(header) > 2 and _numbers(first) > 0
+    return is_remark or opening in ("total", "totals", "sum", "mean", "average")
+
+
+def _is_comment(cells: list[Cell]) -> bool:
+    return isinstance(cells[0], str) and cells[0].startswith("#") and _numbers(cells) < 2
+
+
+def _are_row_names(records: list[Line]) -> bool:
+    """R's write.table puts 1, 2, 3 before each row, and nothing above them."""
+    return all(cells[0] == str(row) for row, (_, cells) in enumerate(records, 1)) and not all(
+        str(cells[-1]).isdigit() for _, cells in records
+    )

@@ -1,0 +1,104 @@
+"""A user's table: cells as they were saved, read as numbers or labels on demand."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from soilscape.core.arrays import Floats, Ints
+from soilscape.core.data.numbers import Cell, NumberError, is_missing, label_of, looks_numeric, parse_numbers
+from soilscape.core.errors import InputError, counted, listing, unknown
+
+type Note = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows count from 1 at the first record, as in R; titles, headers and empty rows do not count."""
+
+    name: str
+    header: tuple[str, ...]
+    cells: tuple[list[Cell], ...]
+    """One list per column."""
+    lines: Ints | None = None
+    """The line of the file on which each row stands."""
+    geometries: np.ndarray | None = None
+    """For a vector layer, a shapely geometry or None per row."""
+    crs: str | None = None
+    """The CRS of the geometries, if the file states one."""
+
+    def __len__(self) -> int:
+        return len(self.geometries) if self.geometries is not None else len(self.cells[0])
+
+    def matches(self, name: str) -> list[int]:
+        """The columns that `name` may mean: exactly; else whatever the case; else without their units."""
+        for form in (str.strip, _folded, _bare):
+            if found := [index for index, column in enumerate(self.header) if form(column) == form(name)]:
+                # Asking for "Zn (ppm)" must not find "Zn (%)".
+                return found if form is not _bare or _bare(name) == _folded(name) else []
+        return []
+
+    def find(self, name: str) -> int:
+        found = self.matches(name)
+        if not found:
+            raise InputError(f"In '{self.name}': " + unknown("column", name, filter(None, self.header)))
+        if any(self.cells[index] != self.cells[found[0]] for index in found[1:]):
+            rivals = listing([f"'{self.header[index]}'" for index in found])
+            raise InputError(
+                f"'{self.name}' has several columns that '{name}' may mean: {rivals}. Rename one."
+            )
+        return found[0]
+
+    def where(self, index: int) -> str:
+        return f"row {index + 1}" + ("" if self.lines is None else f" (line {self.lines[index]})")
+
+    def holds_numbers(self, name: str) -> bool:
+        """Whether numbers outnumber words, so that one stray word is an error and not a class."""
+        present = [cell for cell in self.cells[self.find(name)] if not is_missing(cell)]
+        return 2 * sum(map(looks_numeric, present)) >= len(present)
+
+    def numbers(self, name: str, note: Note) -> Floats:
+        """A column as numbers, with NaN where a value is missing."""
+        column = self.find(name)
+        try:
+            parsed = parse_numbers(self.cells[column], self._shows_decimal_commas)
+        except NumberError as error:
+            raise InputError(
+                f"In '{self.name}', column '{self.header[column]}', {self.where(error.index)}: {error}"
+            ) from None
+        for rows, what in (
+            (parsed.below_limit, "below a detection limit, taken as half the limit"),
+            (parsed.marked_missing, "such as -9999 or NA, read as missing"),
+        ):
+            if len(rows):
+                note(
+                    f"Column '{self.header[column]}' has {counted(len(rows), 'value')} "
+                    f"{what}: {rows_text(rows + 1)}."
+                )
+        return parsed.values
+
+    def labels(self, name: str) -> list[str | None]:
+        """A column as text, with None where a value is missing. The number 3.0 is "3"."""
+        cells = self.cells[self.find(name)]
+        known = {cell: label_of(cell) for cell in set(cells)}
+        return [known[cell] for cell in cells]
+
+    def _shows_decimal_commas(self) -> bool:
+        comma = re.compile(r"-?\d+,(\d{1,2}|\d{4,})")
+        return any(isinstance(c, str) and comma.fullmatch(c) for column in self.cells for c in column[:1000])
+
+
+def rows_text(rows: Ints) -> str:
+    """Row numbers for a note, with runs joined: "rows 3, 7-12"."""
+    runs = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1)
+    spans = [str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs]
+    return f"row{'s' if len(rows) > 1 else ''} {listing(spans, 100)}"
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_]+", " ", name).strip().casefold()
+
+
+def _bare(name: str) -> str:
+    return _folded(re.sub(r"[(\[].*[)\]]\s*$", "", name))

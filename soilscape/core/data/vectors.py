@@ -1,0 +1,70 @@
+"""GeoJSON, GeoPackage and zipped shapefiles as tables with geometries."""
+
+import math
+from typing import Any
+
+import numpy as np
+import shapely
+from shapely.geometry import shape
+
+from soilscape.core.data.crs import WGS84, parse_crs
+from soilscape.core.data.files import File
+from soilscape.core.data.guard import read_features, read_json
+from soilscape.core.data.numbers import Cell
+from soilscape.core.data.tables import Table
+from soilscape.core.errors import InputError
+from soilscape.core.limits import Limits
+
+
+def read_layer(file: File, limits: Limits) -> Table:
+    about, geometries, columns = read_features(file, limits)
+    return Table(
+        file.name,
+        tuple(about["fields"]),
+        tuple([_cell(value) for value in column.tolist()] for column in columns),
+        geometries=shapely.from_wkb(geometries, on_invalid="ignore"),
+        crs=parse_crs(about["crs"]) if about["crs"] and "Undefined" not in about["crs"] else None,
+    )
+
+
+def read_geojson(file: File, limits: Limits) -> Table:
+    document = read_json(file, limits)
+    try:
+        match document["type"]:
+            case "FeatureCollection":
+                features = document["features"]
+            case "Feature":
+                features = [document]
+            case _:
+                features = [{"geometry": document}]
+        limits.check("rows", len(features), f"'{file.name}'")
+        geometries = np.empty(len(features), object)
+        geometries[:] = [shape(f["geometry"]) if f.get("geometry") else None for f in features]
+        properties = [feature.get("properties") or {} for feature in features]
+        names = tuple(dict.fromkeys(name for row in properties for name in row))
+        limits.check("unpacked_bytes", 8 * len(names) * len(features), f"'{file.name}'")
+        cells = tuple([_cell(row.get(name)) for row in properties] for name in names)
+        crs = _stated_crs(file, document.get("crs"))
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, shapely.errors.ShapelyError):
+        raise InputError(f"'{file.name}' is JSON, but not valid GeoJSON.") from None
+    # GeoJSON is in degrees by definition, yet many programs write projected coordinates and say nothing.
+    in_degrees = np.abs(shapely.get_coordinates(geometries)).max(initial=0) <= 360
+    return Table(file.name, names, cells, geometries=geometries, crs=crs or (WGS84 if in_degrees else None))
+
+
+def _stated_crs(file: File, member: Any) -> str | None:
+    if not member:
+        return None
+    if member.get("type") != "name":
+        raise InputError(f"'{file.name}' links to its CRS. Name it instead, or save the layer in WGS 84.")
+    return parse_crs(member["properties"]["name"])
+
+
+def _cell(value: Any) -> Cell:
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, int | float):
+        return value if math.isfinite(value) else None
+    return None if value is None else str(value).strip()
