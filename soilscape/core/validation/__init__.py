@@ -1,0 +1,1 @@
+"""Folds, held-out predictions, scores and calibration."""

@@ -1,0 +1,190 @@
+"""One predictive distribution for every method, calibrated on held-out errors.
+
+At each place the value is `centre + width * Z` on the scale of the model. The width follows what the
+held-out errors show: how they grow with the method's own spread and with the predicted level. Z is the
+distribution of those errors over their widths, skew and tails included. That is normalised conformal
+prediction (Lei et al. 2018), with a width for each side where the method gives quantiles.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import model_validator
+from scipy.special import ndtr
+
+from soilscape.core.arrays import Floats
+from soilscape.core.contracts.prediction import Prediction, Scale
+from soilscape.core.contracts.records import FloatArray, Record
+from soilscape.core.errors import PluginError
+
+type Spread = Literal["quantiles", "sd", "none"]
+
+MOST_KNOTS = 2001
+ERRORS_PER_WEIGHT = 20
+"""With fewer held-out errors than this for each weight, the width's model would only fit their noise."""
+EVEN_SHARE = 0.15
+"""The share of the width that is the same everywhere, so that no interval collapses to a point."""
+
+
+class Calibration(Record):
+    scale: Scale
+    bounds: tuple[float | None, float | None]
+    spread: Spread
+    """Which of the method's own measures of spread is used."""
+    anchors: FloatArray
+    """Predicted levels, between which the width's dependence on the level is linear."""
+    weights: FloatArray
+    """One for each anchor, then one for the method's own spread."""
+    errors: FloatArray
+    levels: FloatArray
+    """Z's quantile function: it takes these errors at these probabilities."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        ordered = all(
+            a.ndim == 1 and len(a) and (np.diff(a) >= 0).all()
+            for a in (self.anchors, self.errors, self.levels)
+        )
+        if (
+            not ordered
+            or self.errors.shape != self.levels.shape
+            or self.weights.shape != (len(self.anchors) + 1,)
+        ):
+            raise ValueError("The calibration is inconsistent.")
+        return self
+
+    @classmethod
+    def fit(
+        cls,
+        held_out: Prediction,
+        observed: Floats,
+        bounds: tuple[float | None, float | None],
+        repeats: float = 1,
+    ) -> Self:
+        """`repeats` says how often each sample was held out, since repeats add no new samples."""
+        observed, held_out = observed[held_out.known], held_out.take(held_out.known)
+        modelled = held_out.scaled or held_out
+        spread: Spread = (
+            "quantiles" if modelled.quantiles is not None else "none" if modelled.sd is None else "sd"
+        )
+        centre, below, above = _shape(modelled, spread)
+        errors = held_out.scale.forward(observed) - centre
+        count = len(errors) / repeats
+        is_many = count >= 4 * ERRORS_PER_WEIGHT
+        anchors = np.unique(np.quantile(centre, [0.02, 0.5, 0.98] if is_many else [0.5]))
+        hats = [np.interp(centre, anchors, unit) for unit in np.eye(len(anchors))]
+        terms = np.column_stack(
+            [*hats, np.where(errors < 0, below, above) * (count >= 2 * ERRORS_PER_WEIGHT)]
+        )
+        weights = _width_weights(terms, np.abs(errors))
+        standard = np.sort(errors / (terms @ weights))
+        # The i-th of n errors is exceeded by a new one with probability 1 - i / (n + 1).
+        levels = np.linspace(1 / (count + 1), count / (count + 1), len(standard))
+        kept = np.unique(np.linspace(0, len(standard) - 1, MOST_KNOTS).round().astype(int))
+        return cls(
+            scale=held_out.scale,
+            bounds=bounds,
+            spread=spread,
+            anchors=anchors,
+            weights=weights,
+            errors=standard[kept],
+            levels=levels[kept],
+        )
+
+    def __call__(self, prediction: Prediction) -> "Distribution":
+        on_scale = self.scale.name != "none"
+        modelled = prediction.scaled if on_scale else prediction
+        lacks_spread = self.spread != "none" and getattr(modelled, self.spread, None) is None
+        if modelled is None or lacks_spread or (on_scale and prediction.scale != self.scale):
+            raise PluginError("Every fit of a method must give the same kind of spread, on the same scale.")
+        centre, below, above = _shape(modelled, self.spread)
+        even = np.interp(centre, self.anchors, self.weights[:-1])
+        own = self.weights[-1]
+        return Distribution(self, prediction.mean, centre, even + own * below, even + own * above)
+
+    @cached_property
+    def atoms(self) -> tuple[Floats, Floats]:
+        """Z as a few values with weights, finer in the tails, for taking moments."""
+        count = len(self.errors)
+        edges = np.unique(np.r_[0, np.round(ndtr(np.linspace(-3.3, 3.3, 40)) * count).astype(int), count])
+        return np.add.reduceat(self.errors, edges[:-1]) / np.diff(edges), np.diff(edges) / count
+
+    def limited(self, values: Floats) -> Floats:
+        low, high = self.bounds
+        return np.clip(values, -np.inf if low is None else low, np.inf if high is None else high)
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """The predictive distribution at some places, in the target's units and within its bounds."""
+
+    calibration: Calibration
+    own_mean: Floats
+    centre: Floats
+    below: Floats
+    above: Floats
+
+    def quantile(self, level: float) -> Floats:
+        return self._value(np.interp(level, self.calibration.levels, self.calibration.errors))
+
+    def exceedance(self, threshold: float) -> Floats:
+        """The probability of a value above `threshold`."""
+        calibration = self.calibration
+        low, high = calibration.bounds
+        offset = calibration.scale.forward(np.array([float(threshold)])) - self.centre
+        standard = offset / np.where(offset < 0, self.below, self.above)
+        chance = 1 - np.interp(standard, calibration.errors, calibration.levels)
+        if (low is not None and threshold < low) or (high is not None and threshold >= high):
+            return np.where(np.isnan(self.centre), np.nan, float(low is not None and threshold < low))
+        return chance
+
+    @cached_property
+    def mean(self) -> Floats:
+        """The method's own mean; after a transform, that of the back-transformed distribution."""
+        if self.calibration.scale.name == "none":
+            return self.calibration.limited(self.own_mean)
+        return self._moments[0]
+
+    @property
+    def sd(self) -> Floats:
+        """The expected size of the error of `mean`."""
+        centre, variance = self._moments
+        return np.sqrt(variance + (centre - self.mean) ** 2)
+
+    @cached_property
+    def _moments(self) -> tuple[Floats, Floats]:
+        origin = self._value(0.0)
+        first, second = np.zeros_like(origin), np.zeros_like(origin)
+        for error, weight in zip(*self.calibration.atoms, strict=True):
+            step = self._value(error) - origin
+            first += weight * step
+            second += weight * step * step
+        return origin + first, np.maximum(second - first**2, 0)
+
+    def _value(self, error: float | np.floating) -> Floats:
+        modelled = self.centre + error * (self.below if error < 0 else self.above)
+        return self.calibration.limited(self.calibration.scale.back(modelled))
+
+
+def _shape(prediction: Prediction, spread: Spread) -> tuple[Floats, Floats, Floats]:
+    """The centre, and the method's own spread below and above it."""
+    if spread == "quantiles" and prediction.quantiles is not None:
+        low, median, high = prediction.quantiles.T
+        return median, median - low, high - median
+    own = prediction.sd if spread == "sd" and prediction.sd is not None else np.zeros(len(prediction))
+    return prediction.mean, own, own
+
+
+def _width_weights(terms: Floats, sizes: Floats) -> Floats:
+    """Non-negative weights for which `terms @ weights` is the expected size of an error."""
+    from scipy.optimize import nnls
+
+    typical = max(float(sizes.mean()), 1e-12)
+    even = np.append(np.full(terms.shape[1] - 1, typical), 0)
+    weights = even
+    for _ in range(4):
+        width = terms @ weights
+        weights = EVEN_SHARE * even + (1 - EVEN_SHARE) * nnls(terms / width[:, None], sizes / width)[0]
+    return weights

@@ -1,0 +1,134 @@
+"""Held-out predictions on a fold plan, beside those of the baseline."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from soilscape.core.arrays import Floats, Ints, Mask
+from soilscape.core.contracts.context import Context
+from soilscape.core.contracts.method import Method
+from soilscape.core.contracts.prediction import Prediction
+from soilscape.core.contracts.process import Job
+from soilscape.core.contracts.samples import Samples
+from soilscape.core.errors import blame
+from soilscape.core.progress import Progress
+from soilscape.core.validation.importance import shuffled_losses
+from soilscape.core.validation.schemes import NEVER, Plan
+
+IMPORTANCE_SAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """One entry for each sample and repeat in which it was held out, by repeat and then by sample."""
+
+    index: Ints
+    """Into the samples."""
+    repeat: Ints
+    fold: Ints
+    prediction: Prediction
+    baseline: Floats
+    """The mean, or the class shares, of the same training samples."""
+    importance: Floats | None = None
+    """Per covariate, the rise in mean squared error or Brier score when it is shuffled."""
+
+    def take(self, which: Mask) -> "HeldOut":
+        return HeldOut(
+            self.index[which],
+            self.repeat[which],
+            self.fold[which],
+            self.prediction.take(which),
+            self.baseline[which],
+            self.importance,
+        )
+
+
+def in_folds(samples: Samples, plan: Plan, repeat: int = 0) -> Samples:
+    """The samples marked with a plan's folds, which a wrapping method's inner folds then follow."""
+    return samples.replace(groups=plan.groups, folds=plan.folds[repeat])
+
+
+def hold_out(
+    method: Method,
+    samples: Samples,
+    plan: Plan,
+    context: Context,
+    job: Job,
+    progress: Progress,
+    importance: bool = False,
+) -> HeldOut:
+    repeat, index = np.nonzero(plan.folds != NEVER)
+    fold = plan.folds[repeat, index]
+    baseline = np.concatenate([_baseline(samples, folds) for folds in plan.folds])
+    one_by_one = plan.fits == len(samples) == plan.folds.size
+    if one_by_one and (shortcut := method.leave_one_out(in_folds(samples, plan), context)) is not None:
+        return HeldOut(index, repeat, fold, shortcut, baseline)
+    with blame("validation"):
+        job.limits.check("folds", plan.fits, "The validation", "Use fewer folds or repeats.")
+    share = (
+        min(1.0, IMPORTANCE_SAMPLES / (plan.folds[0] != NEVER).sum())
+        if importance and samples.covariates
+        else 0
+    )
+    task = _Fold(method, samples, plan, replace(context, threads=1, progress=Progress()), share)
+    results = list(
+        progress.track(job.engine.map(task, _splits(plan)), plan.fits, f"Validating {method.name}")
+    )
+    prediction = Prediction.join([part for part, _ in results]).take(
+        np.argsort(np.lexsort((index, fold, repeat)))
+    )
+    losses = [loss for _, loss in results if loss is not None]
+    return HeldOut(
+        index,
+        repeat,
+        fold,
+        prediction,
+        baseline,
+        np.nanmean(np.concatenate(losses), axis=0) if losses else None,
+    )
+
+
+def baseline_of(samples: Samples) -> Floats:
+    return _response(samples).mean(axis=0)
+
+
+@dataclass(frozen=True)
+class _Fold:
+    method: Method
+    samples: Samples
+    plan: Plan
+    context: Context
+    importance_share: float
+
+    def __call__(self, split: tuple[int, int]) -> tuple[Prediction, Floats | None]:
+        repeat, fold = split
+        samples = in_folds(self.samples, self.plan, repeat)
+        training, held = samples.take(samples.folds != fold), samples.take(samples.folds == fold)
+        fitted = self.context.fit(self.method, training)
+        rng = np.random.default_rng([self.context.seed, fold])
+        probed = rng.random(len(held)) < self.importance_share
+        losses = (
+            shuffled_losses(fitted, held.take(probed), training, rng)
+            if repeat == 0 and probed.any()
+            else None
+        )
+        return fitted.predict(held.places), losses
+
+
+def _splits(plan: Plan) -> Iterator[tuple[int, int]]:
+    for repeat, folds in enumerate(plan.folds):
+        yield from ((repeat, int(fold)) for fold in np.unique(folds[folds != NEVER]))
+
+
+def _response(samples: Samples) -> Floats:
+    return np.eye(len(samples.classes))[samples.labels] if samples.classes else samples.target
+
+
+def _baseline(samples: Samples, folds: Ints) -> Floats:
+    response = _response(samples)
+    held = folds != NEVER
+    sums = np.zeros((folds.max() + 1, *response.shape[1:]))
+    np.add.at(sums, folds[held], response[held])
+    others = len(folds) - np.bincount(folds[held])[folds[held]]
+    return ((response.sum(axis=0) - sums[folds[held]]).T / others).T
