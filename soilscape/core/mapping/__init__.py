@@ -1,0 +1,1 @@
+"""From a fitted method to rasters and model files."""

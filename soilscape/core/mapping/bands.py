@@ -1,0 +1,86 @@
+"""The bands of a prediction, its uncertainty and its class probabilities."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import entr
+
+from soilscape.core.arrays import Floats
+from soilscape.core.contracts.prediction import Prediction
+from soilscape.core.contracts.process import Output
+from soilscape.core.contracts.samples import Places
+from soilscape.core.mapping.model import Predictor
+from soilscape.core.mapping.tiles import Band, Painted
+
+PREDICTION = Output("prediction.tif", "The mean, or the most probable class.")
+UNCERTAINTY = Output("uncertainty.tif", "The SD and quantiles; for classes, entropy and the confusion index.")
+PROBABILITIES = Output("probabilities.tif", "The probability of each class.")
+
+
+def quantile_name(level: float) -> str:
+    """0.05 is q05, and 0.025 is q02.5."""
+    whole, _, fraction = f"{level * 100:.4f}".rstrip("0").partition(".")
+    return f"q{whole.zfill(2)}" + (f".{fraction}" if fraction else "")
+
+
+def entropy(probabilities: Floats) -> Floats:
+    """Shannon entropy over the log of the class count: 0 is certain, and 1 is even odds."""
+    return entr(probabilities).sum(axis=1) / np.log(probabilities.shape[1])
+
+
+def confusion_index(probabilities: Floats) -> Floats:
+    """One minus the lead of the most probable class over the second."""
+    second, first = np.sort(probabilities, axis=1)[:, -2:].T
+    return 1 - (first - second)
+
+
+@dataclass(frozen=True)
+class PredictionPainter:
+    predictors: Sequence[Predictor]
+    quantiles: Sequence[float]
+
+    def __call__(self, places: Places) -> Painted:
+        bands: dict[Output, list[Band]] = {}
+        counts: Counter[str] = Counter()
+        for predictor in self.predictors:
+            prediction = predictor.fitted.predict(places)
+            name = predictor.target.name
+            counts[f"could not be predicted for '{name}' and are empty"] = int((~prediction.known).sum())
+            own = (
+                _classes(predictor, prediction)
+                if predictor.target.classes
+                else self._values(predictor, prediction, counts)
+            )
+            own[UNCERTAINTY] += [Band(layer, values) for layer, values in prediction.layers.items()]
+            if len(self.predictors) > 1:
+                own[UNCERTAINTY] = [replace(band, name=f"{name}_{band.name}") for band in own[UNCERTAINTY]]
+            for output, added in own.items():
+                bands.setdefault(output, []).extend(added)
+        return Painted(bands, +counts)
+
+    def _values(
+        self, predictor: Predictor, prediction: Prediction, counts: Counter[str]
+    ) -> dict[Output, list[Band]]:
+        assert predictor.calibration is not None
+        target, distribution = predictor.target, predictor.calibration(prediction)
+        clipped = np.abs(predictor.calibration.limited(prediction.mean) - prediction.mean) > 0
+        counts[f"had a mean beyond the bounds of '{target.name}', and were set to the bound"] = int(
+            clipped.sum()
+        )
+        quantiles = [Band(quantile_name(q), distribution.quantile(q), target.units) for q in self.quantiles]
+        return {
+            PREDICTION: [Band(target.name, distribution.mean, target.units)],
+            UNCERTAINTY: [Band("sd", distribution.sd, target.units), *quantiles],
+        }
+
+
+def _classes(predictor: Predictor, prediction: Prediction) -> dict[Output, list[Band]]:
+    target, chances = predictor.target, prediction.mean
+    codes = np.where(prediction.known, np.take(target.codes, chances.argmax(axis=1)), np.nan)
+    return {
+        PREDICTION: [Band(target.name, codes, labels=dict(zip(target.codes, target.classes, strict=True)))],
+        UNCERTAINTY: [Band("entropy", entropy(chances)), Band("confusion", confusion_index(chances))],
+        PROBABILITIES: [Band(label, column) for label, column in zip(target.classes, chances.T, strict=True)],
+    }

@@ -1,0 +1,110 @@
+"""What `model.zip` holds: everything needed to map again, and the samples it was learnt from."""
+
+import math
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from pydantic import field_validator, model_validator
+
+from soilscape.core.contracts.fitted import Member
+from soilscape.core.contracts.process import Job
+from soilscape.core.contracts.records import FloatArray, Record
+from soilscape.core.contracts.samples import Covariate, Places, Samples
+from soilscape.core.data.crs import parse_crs
+from soilscape.core.data.files import File
+from soilscape.core.errors import InputError, PluginError
+from soilscape.core.mapping.archive import read_archive, write_archive
+from soilscape.core.validation.calibration import Calibration
+from soilscape.core.workflow.targets import Target
+
+PROBES = 16
+
+
+class Predictor(Record):
+    """The fitted method of one target."""
+
+    target: Target
+    fitted: Member
+    samples: Samples
+    """With the folds of the validation's first repeat."""
+    calibration: Calibration | None
+    """For values."""
+    chances: FloatArray | None
+    """For classes: the held-out probabilities of the observed classes, sorted."""
+    held_out: FloatArray
+    """Each sample's held-out mean in the first repeat; NaN where it was not held out."""
+    importance: FloatArray | None
+    probes: FloatArray
+    """The means at `probe_places`, which must come out the same after loading."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        classes = self.target.classes
+        agree = (
+            classes == self.samples.classes
+            and len(classes) == self.fitted.classes
+            and (self.chances if classes else self.calibration) is not None
+            and len(self.held_out) == len(self.samples) > 1
+            and (self.importance is None or self.importance.shape == (len(self.samples.covariates),))
+        )
+        if not agree:
+            raise ValueError("Its parts do not belong together.")
+        return self
+
+
+class ModelFile(Record):
+    crs: str | None
+    """The CRS of the samples' coordinates, in metres."""
+    legends: dict[str, dict[int, str]]
+    predictors: tuple[Predictor, ...]
+    seed: int
+    settings: dict[str, Any]
+    metrics: dict[str, Any]
+
+    @field_validator("crs")
+    @classmethod
+    def _check_crs(cls, crs: str | None) -> str | None:
+        return crs if crs and parse_crs(crs) else None
+
+    @model_validator(mode="after")
+    def _check_covariates(self) -> Self:
+        if len({predictor.samples.covariates for predictor in self.predictors}) != 1:
+            raise ValueError("Its targets must share their covariates.")
+        return self
+
+    @property
+    def covariates(self) -> tuple[Covariate, ...]:
+        return self.predictors[0].samples.covariates
+
+    def save(self, path: Path) -> None:
+        write_archive(path, self, self.seed)
+
+    @classmethod
+    def load(cls, file: File, job: Job) -> Self:
+        model = read_archive(file, cls, job.registry, job.limits)
+        for predictor in model.predictors:
+            if not _reproduces(predictor):
+                raise InputError(
+                    f"The installed '{predictor.fitted.method.name}' does not reproduce the "
+                    f"predictions in '{file.name}'. "
+                    "The file is damaged or the plugin has changed; fit the model again."
+                )
+        return model
+
+
+def probe_places(samples: Samples) -> Places:
+    """Some samples' covariates, moved off their places so that an exact interpolator shows its settings."""
+    places = samples.places.take(slice(None, None, math.ceil(len(samples) / PROBES)))
+    return places.replace(xy=0.9 * places.xy + 0.1 * np.roll(places.xy, 1, axis=0))
+
+
+def _reproduces(predictor: Predictor) -> bool:
+    try:
+        found = predictor.fitted.predict(probe_places(predictor.samples)).mean
+    except (ValueError, LookupError, PluginError):
+        return False
+    slack = 1e-6 * (1 if predictor.target.classes else predictor.samples.target.std())
+    return found.shape == predictor.probes.shape and np.allclose(
+        found, predictor.probes, 1e-6, slack, equal_nan=True
+    )

@@ -1,0 +1,93 @@
+"""Predicting at listed locations instead of on a grid."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from soilscape.core.arrays import Floats, Mask
+from soilscape.core.contracts.process import Job, Output
+from soilscape.core.contracts.samples import Covariate, Places
+from soilscape.core.data.columns import Column, complete, places_of
+from soilscape.core.data.crs import reproject
+from soilscape.core.data.grid import TILE_SIDE
+from soilscape.core.data.layers import Layers
+from soilscape.core.data.locations import Locations
+from soilscape.core.data.tables import Table, rows_text
+from soilscape.core.data.writing import write_csv
+from soilscape.core.errors import InputError, counted
+from soilscape.core.mapping.bands import PREDICTION, PROBABILITIES
+from soilscape.core.mapping.tiles import Painter, unseen_classes
+from soilscape.core.progress import Progress
+
+PREDICTIONS = Output("predictions.csv", "With `at`: the prediction and its uncertainty at each location.")
+
+
+@dataclass(frozen=True)
+class Spots:
+    """The rows of an `at` table. Those that lack coordinates or a covariate stay empty."""
+
+    xy: Floats
+    valid: Mask
+    places: Places
+
+    @classmethod
+    def of(
+        cls,
+        table: Table,
+        located: Locations,
+        layers: Layers,
+        covariates: tuple[Covariate, ...],
+        crs: str | None,
+        job: Job,
+    ) -> Self:
+        """Covariates that are not among `layers` must be columns of the table."""
+        columns = layers.at(located.xy, located.crs, job.note)
+        for covariate in covariates:
+            if covariate.name not in columns:
+                name = covariate.name
+                columns[name] = (
+                    Column.of_labels(table.labels(name))
+                    if covariate.levels
+                    else Column(table.numbers(name, job.note))
+                )
+        valid = complete(columns, len(table)) & ~np.isnan(located.xy).any(axis=1)
+        if not valid.any():
+            raise InputError(f"No location in '{table.name}' has coordinates and a value in every covariate.")
+        if len(empty := np.flatnonzero(~valid) + 1):
+            job.note(
+                f"{counted(len(empty), 'location')} of '{table.name}' with no coordinates or covariates "
+                f"got no prediction: {rows_text(empty)}."
+            )
+        return cls(
+            located.xy,
+            valid,
+            places_of(reproject(located.xy[valid], located.crs, crs), columns, covariates, valid),
+        )
+
+    def spread(self, count: int) -> Places:
+        return self.places.take(slice(None, None, max(1, len(self.places) // count)))
+
+
+def write_predictions(spots: Spots, paint: Painter, job: Job, progress: Progress) -> None:
+    """One row for each row of `at`, with a column for each band that a map would have."""
+    starts = range(0, len(spots.places), TILE_SIDE**2)
+    blocks = (spots.places.take(slice(start, start + TILE_SIDE**2)) for start in starts)
+    parts = list(progress.track(job.engine.map(paint, blocks), len(starts), "Predicting"))
+    table: dict[str, Any] = {"row": np.arange(1, len(spots.xy) + 1), "x": spots.xy[:, 0], "y": spots.xy[:, 1]}
+    for output, bands in parts[0].bands.items():
+        for index, band in enumerate(bands):
+            values = np.full(len(spots.xy), np.nan)
+            values[spots.valid] = np.concatenate([part.bands[output][index].values for part in parts])
+            name = f"p_{band.name}" if output == PROBABILITIES else band.name
+            if output == PREDICTION:
+                name = "predicted" if len(bands) == 1 else f"{band.name}_predicted"
+            labels = band.labels
+            table[name] = (
+                [None if np.isnan(code) else labels[int(code)] for code in values] if labels else values
+            )
+    write_csv(job.path(PREDICTIONS), table)
+    counts = sum((part.counts for part in parts), Counter[str]()) + unseen_classes(spots.places)
+    for remark, count in sorted(counts.items()):
+        job.note(f"{count:,} of {len(spots.places):,} locations {remark}.")

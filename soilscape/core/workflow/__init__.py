@@ -1,0 +1,1 @@
+"""The shared workflow: read, plan folds, validate, fit, map by tile, write."""

@@ -1,0 +1,89 @@
+"""Where a job predicts: a map, listed locations, or nowhere."""
+
+from dataclasses import replace
+
+from soilscape.core.contracts.process import Job
+from soilscape.core.contracts.samples import Places
+from soilscape.core.data.layers import Layer, Layers
+from soilscape.core.data.reading import read_table
+from soilscape.core.errors import InputError, blame, listing
+from soilscape.core.mapping.domain import Domain, Outline
+from soilscape.core.mapping.model import ModelFile
+from soilscape.core.mapping.points import Spots, write_predictions
+from soilscape.core.mapping.tiles import Painter, write_maps
+from soilscape.core.progress import Progress
+from soilscape.core.workflow.independent import locate_like
+from soilscape.core.workflow.inputs import CoordinateInputs, CovariateInputs, PlaceInputs
+
+type Destination = Domain | Spots
+
+
+def find_destination(
+    place: PlaceInputs,
+    coordinates: CoordinateInputs,
+    outline: Outline,
+    layers: Layers,
+    samples: Places,
+    crs: str | None,
+    usual_crs: str | None,
+    job: Job,
+) -> Destination:
+    """`crs` is the model's; `usual_crs` is assumed for an `at` table that states none."""
+    if place.at:
+        with blame("at"):
+            table = read_table(place.at, job.limits, job.note)
+            located = locate_like(table, coordinates.x, coordinates.y, coordinates.crs, usual_crs, job)
+            return Spots.of(table, located, layers, samples.covariates, crs, job)
+    if lacking := [name for name in samples.names if name not in layers.names]:
+        given = f" Given: {listing(layers.names)}." if layers.layers else ""
+        raise InputError(
+            f"The map needs a layer for each covariate, and lacks: {listing(lacking, 40)}.{given}",
+            "covariates",
+        )
+    return Domain.of(outline, layers, samples, crs, job)
+
+
+def destination_for_model(
+    model: ModelFile, place: PlaceInputs, coordinates: CoordinateInputs, covariates: CovariateInputs, job: Job
+) -> Destination:
+    """The model knows which layers hold classes, and their legends unless new ones are given."""
+    classes = [covariate.name for covariate in model.covariates if covariate.levels is not None]
+    with blame("covariates"):
+        given = Layers.open(
+            covariates.covariates,
+            [*classes, *covariates.categorical],
+            covariates.legends,
+            job.limits,
+            job.note,
+        )
+    layers = _matched(given, model, job)
+    samples = model.predictors[0].samples
+    usual = [*layers.crss, model.crs][0]
+    return find_destination(
+        place, coordinates, Outline.read(place, job), layers, samples, model.crs, usual, job
+    )
+
+
+def deliver(destination: Destination, paint: Painter, example: Places, job: Job, progress: Progress) -> None:
+    if isinstance(destination, Spots):
+        write_predictions(destination, paint, job, progress)
+    else:
+        write_maps(destination, paint, example, job, progress)
+
+
+def _matched(given: Layers, model: ModelFile, job: Job) -> Layers:
+    wanted = {covariate.name.casefold(): covariate for covariate in model.covariates}
+    layers: list[Layer] = []
+    for layer in given.layers:
+        if covariate := wanted.get(layer.name.casefold()):
+            if covariate.levels is None and layer.labels:
+                raise InputError(
+                    f"'{layer.name}' holds classes, but the model learnt it as values.", "covariates"
+                )
+            labels = (
+                None if covariate.levels is None else layer.labels or model.legends.get(covariate.name, {})
+            )
+            layers.append(replace(layer, name=covariate.name, labels=labels))
+    if unused := [layer.name for layer in given.layers if layer.name.casefold() not in wanted]:
+        job.note(f"The model does not use these layers: {listing(unused)}.")
+    return Layers(tuple(layers))

@@ -1,0 +1,80 @@
+"""Tables beside the training samples: test samples, and locations to predict."""
+
+import numpy as np
+
+from soilscape.core.contracts.process import Job
+from soilscape.core.data.columns import Column, places_of
+from soilscape.core.data.crs import reproject
+from soilscape.core.data.files import File
+from soilscape.core.data.layers import Layers
+from soilscape.core.data.locations import Locations, Where, locate_rows
+from soilscape.core.data.reading import read_table
+from soilscape.core.data.tables import Table
+from soilscape.core.errors import InputError
+from soilscape.core.workflow.inputs import CovariateInputs, SampleInputs
+from soilscape.core.workflow.screening import leave_out, usable_rows
+from soilscape.core.workflow.survey import Survey
+from soilscape.core.workflow.targets import regrouped, sorted_classes
+from soilscape.core.workflow.variables import legacy_map, observed_values, target_columns
+
+
+def read_test_survey(
+    file: File, training: Survey, inputs: SampleInputs, layers: Layers, covariates: CovariateInputs, job: Job
+) -> Survey:
+    """Independent samples, read as the training samples were. Their classes may go beyond the training's."""
+    table = read_table(file, job.limits, job.note, () if inputs.labels else inputs.target)
+    located = locate_like(table, inputs.x, inputs.y, inputs.crs, training.located.crs, job)
+    task = "classes" if training.targets[0].classes else "values"
+    same = inputs.model_copy(update={"task": task, "regroup": None})
+    targets = target_columns(same, table, located, legacy_map(inputs, job), job)
+    if inputs.regroup:
+        targets = {name: regrouped(column, inputs.regroup, strict=False) for name, column in targets.items()}
+    wanted = {name.casefold() for name in covariates.columns}
+    from_table = {
+        c.name: Column.of_labels(table.labels(c.name))
+        if c.levels
+        else Column(table.numbers(c.name, job.note))
+        for c in training.places.covariates
+        if c.name.casefold() in wanted
+    }
+    columns, kept = usable_rows(table, located, targets, from_table, layers, job)
+    xy = reproject(located.xy, located.crs, training.crs)
+    taken = {tuple(place) for place in training.places.xy.round(3).tolist()}
+    seen = np.array([tuple(place) in taken for place in xy.round(3).tolist()])
+    if inputs.site and table.matches(inputs.site):
+        sites = set(filter(None, training.labels(inputs.site)))
+        seen |= [site in sites for site in table.labels(inputs.site)]
+    kept = leave_out(kept, seen, table, "from a site that is also a training site", job)
+    if not kept.any():
+        raise InputError("Every test sample is from a training site, so none is independent.")
+    about = []
+    for target, column in zip(training.targets, targets.values(), strict=True):
+        new = [c for c in sorted_classes(column.texts()) if c not in target.classes] if target.classes else []
+        about.append(target.model_copy(update={"classes": (*target.classes, *new)}))
+        if np.isnan(column.values[kept]).all():
+            raise InputError(f"No usable test sample has a value of '{target.name}'.")
+    observed = np.column_stack(
+        [observed_values(c, t.classes)[kept] for c, t in zip(targets.values(), about, strict=True)]
+    )
+    places = places_of(xy[kept], columns, training.places.covariates, kept)
+    rows = np.flatnonzero(kept) + 1
+    return Survey(
+        table,
+        rows,
+        Locations(located.xy[kept], located.crs),
+        training.crs,
+        places,
+        rows,
+        tuple(about),
+        observed,
+    )
+
+
+def locate_like(
+    table: Table, x: str | None, y: str | None, crs: str | None, usual: str | None, job: Job
+) -> Locations:
+    """The rows of a further table, by the samples' coordinate columns if it has them."""
+    named = bool(x and y and table.matches(x) and table.matches(y))
+    return locate_rows(
+        table, Where(x, y, crs, (usual,)) if named else Where(crs=crs, others=(usual,)), job.note
+    )

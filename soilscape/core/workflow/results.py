@@ -1,0 +1,104 @@
+"""The figures and the residuals of a mapping job."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from soilscape.core.contracts.process import Job, Output
+from soilscape.core.contracts.samples import Places
+from soilscape.core.data.writing import write_csv
+from soilscape.core.mapping.bands import quantile_name
+from soilscape.core.mapping.model import Predictor
+from soilscape.core.validation.applicability import Applicability
+from soilscape.core.validation.schemes import Plan
+from soilscape.core.workflow.training import Trained
+
+RESIDUALS = Output("residuals.csv", "Each sample's observed value and held-out prediction.")
+MODEL = Output("model.zip", "The stored model. It contains the samples.")
+NO_SKILL = 0.02
+"""A method that removes less of the baseline's squared error than this has shown no skill."""
+
+
+def by_target(names: Sequence[str], figures: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """One target's figures as they are; with several, each figure keyed by target."""
+    if len(figures) == 1:
+        return figures[0]
+    return {key: {name: one[key] for name, one in zip(names, figures, strict=True)} for key in figures[0]}
+
+
+def of_target(metrics: dict[str, Any], key: str, name: str) -> Any:
+    """Undoes `by_target` for one figure."""
+    figure = metrics.get(key)
+    return figure.get(name) if figure and isinstance(metrics.get("target"), list) else figure
+
+
+def figures_of(trained: Trained, job: Job) -> dict[str, Any]:
+    predictor, assessment = trained.predictor, trained.assessment
+    samples, importance = predictor.samples, predictor.importance
+    if assessment:
+        loss, power = ("brier", 1) if samples.classes else ("rmse", 2)
+        if assessment.scores[loss] ** power > (1 - NO_SKILL) * assessment.baseline[loss] ** power:
+            guess = "the commonest class" if samples.classes else "the mean"
+            job.note(
+                f"On held-out samples, the map of '{predictor.target.name}' does no better than {guess}."
+            )
+    return {
+        "n": len(samples),
+        "n_scored": len(np.unique(assessment.held_out.index)) if assessment else 0,
+        "units": predictor.target.units,
+        "scores": assessment.scores if assessment else None,
+        "baseline": assessment.baseline if assessment else None,
+        "intervals": assessment.intervals if assessment else None,
+        "importance": None
+        if importance is None
+        else dict(zip(samples.names, importance.tolist(), strict=True)),
+        "model": predictor.fitted.model.details(),
+    }
+
+
+def applicability_of(predictor: Predictor) -> Applicability:
+    """Covariates count by their importance, and the threshold follows the validation's folds."""
+    return Applicability.of(predictor.samples, predictor.importance, predictor.samples.folds)
+
+
+def share_outside(predictor: Predictor, places: Places) -> float:
+    applicability = applicability_of(predictor)
+    return float(1 - applicability.inside(places, applicability.index(places)).mean())
+
+
+def write_residuals(trained: Sequence[Trained], plan: Plan, tested: bool, job: Job) -> None:
+    tables = [_residuals(one, plan, tested, len(trained) > 1) for one in trained]
+    write_csv(
+        job.path(RESIDUALS), {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+    )
+
+
+def _residuals(trained: Trained, plan: Plan, tested: bool, name_target: bool) -> dict[str, Any]:
+    assessment = trained.assessment
+    assert assessment is not None
+    held_out, samples = assessment.held_out, assessment.samples
+    names = ["test"] if tested else plan.names
+    columns = {
+        **({"target": [trained.predictor.target.name] * len(held_out.index)} if name_target else {}),
+        "row": samples.rows[held_out.index],
+        "x": trained.xy[held_out.index, 0],
+        "y": trained.xy[held_out.index, 1],
+        "repeat": held_out.repeat + 1,
+        "fold": np.take(names, held_out.fold) if names else held_out.fold + 1,
+    }
+    if samples.classes:
+        return columns | {
+            "observed": np.take(samples.classes, samples.labels[held_out.index]),
+            "predicted": np.take(samples.classes, assessment.predicted.argmax(axis=1)),
+            **{
+                f"p_{label}": chances
+                for label, chances in zip(samples.classes, assessment.predicted.T, strict=True)
+            },
+        }
+    return columns | {
+        "observed": assessment.observed,
+        "predicted": assessment.predicted,
+        **{quantile_name(level): values for level, values in assessment.quantiles.items()},
+        **held_out.prediction.layers,
+    }

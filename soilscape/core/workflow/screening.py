@@ -1,0 +1,79 @@
+"""Which rows of a table can be used, and why the others cannot."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from soilscape.core.arrays import Mask
+from soilscape.core.contracts.process import Job
+from soilscape.core.data.columns import Column, complete
+from soilscape.core.data.crs import crs_name
+from soilscape.core.data.layers import Layers
+from soilscape.core.data.locations import Locations
+from soilscape.core.data.tables import Table, rows_text
+from soilscape.core.errors import InputError, blame, counted, listing
+
+MIN_SITES = 10
+
+
+def usable_rows(
+    table: Table,
+    located: Locations,
+    targets: Mapping[str, Column],
+    from_table: Mapping[str, Column],
+    layers: Layers,
+    job: Job,
+) -> tuple[dict[str, Column], Mask]:
+    """Every covariate by name, and the rows that lack nothing. Each row left out is noted."""
+    kept = leave_out(
+        np.ones(len(table), bool), np.isnan(located.xy).any(axis=1), table, "with no coordinates", job
+    )
+    unmeasured = {name: np.isnan(column.values) for name, column in targets.items()}
+    for name, lacking in unmeasured.items():
+        leave_out(kept, lacking, table, f"with no value of '{name}'", job)
+    kept &= ~np.all(list(unmeasured.values()), axis=0)
+    if not kept.any():
+        raise InputError(
+            f"No row of '{table.name}' has both coordinates and a value of {listing(list(targets))}."
+        )
+    sampled = Layers(tuple(layer for layer in layers.layers if layer.name not in from_table))
+    with blame("covariates"):
+        columns = sampled.at(located.xy, located.crs, job.note) | dict(from_table)
+    covered = complete(columns, len(table))
+    if (kept & covered).sum() < min(MIN_SITES, int(kept.sum())):
+        _refuse_uncovered(table, located, kept, columns, sampled)
+    gaps = [name for name, column in columns.items() if np.isnan(column.values[kept]).any()]
+    return columns, leave_out(kept, ~covered, table, f"outside or on nodata of {listing(gaps)}", job)
+
+
+def leave_out(kept: Mask, faulty: Mask, table: Table, reason: str, job: Job) -> Mask:
+    if len(rows := np.flatnonzero(kept & faulty) + 1):
+        job.note(f"Left out {counted(len(rows), 'sample')} of '{table.name}' {reason}: {rows_text(rows)}.")
+    return kept & ~faulty
+
+
+def _refuse_uncovered(
+    table: Table, located: Locations, kept: Mask, columns: Mapping[str, Column], layers: Layers
+) -> None:
+    """Name the layers that the samples miss, and the swap of x and y if that alone would mend it."""
+    xy = located.xy[kept]
+    found = int((kept & complete(columns, len(table))).sum())
+    swapped = (
+        complete(layers.at(xy[:, ::-1], located.crs, lambda _: None), len(xy)).sum() if layers.layers else 0
+    )
+    if swapped > max(found, len(xy) / 2):
+        raise InputError(
+            f"The samples of '{table.name}' miss the covariates, but {swapped} would meet them with x and y "
+            "(or longitude and latitude) swapped. Name the right columns with `x` and `y`."
+        )
+    met = {name: int((~np.isnan(column.values[kept])).sum()) for name, column in columns.items()}
+    if found and len(xy) < MIN_SITES:
+        return
+    (west, south), (east, north) = xy.min(axis=0), xy.max(axis=0)
+    worst = [f"'{name}' has {met[name]}" for name in sorted(met, key=met.__getitem__)]
+    raise InputError(
+        f"The samples miss the covariates: {found} of the {len(xy)} in '{table.name}' "
+        f"have a value in every one ({listing(worst, 5)}). "
+        f"They lie at x {west:.7g} to {east:.7g}, y {south:.7g} to {north:.7g} in "
+        f"{crs_name(located.crs)}. Check `crs` and the layers' extent."
+    )

@@ -1,0 +1,144 @@
+"""The steps that `interpolate`, `predict` and `ensemble` share."""
+
+from typing import Any
+
+from soilscape.core.contracts.context import Context
+from soilscape.core.contracts.method import Method
+from soilscape.core.contracts.process import METRICS, REPORT, Job, Process
+from soilscape.core.contracts.source import FETCHED
+from soilscape.core.data.crs import crs_name
+from soilscape.core.data.files import File
+from soilscape.core.data.layers import Layers
+from soilscape.core.data.writing import plain, write_json
+from soilscape.core.errors import blame, listing
+from soilscape.core.mapping.bands import PREDICTION, PROBABILITIES, UNCERTAINTY, PredictionPainter
+from soilscape.core.mapping.domain import Domain, Outline
+from soilscape.core.mapping.model import ModelFile
+from soilscape.core.mapping.points import PREDICTIONS
+from soilscape.core.progress import Progress
+from soilscape.core.reports.mapping import write_mapping_report
+from soilscape.core.validation.schemes import Plan
+from soilscape.core.workflow.destination import Destination, deliver, destination_for_model, find_destination
+from soilscape.core.workflow.independent import read_test_survey
+from soilscape.core.workflow.inputs import CovariateInputs, Levels, ModellingInputs, PlaceInputs, SampleInputs
+from soilscape.core.workflow.results import (
+    MODEL,
+    RESIDUALS,
+    by_target,
+    figures_of,
+    share_outside,
+    write_residuals,
+)
+from soilscape.core.workflow.survey import Survey, open_covariates, read_survey
+from soilscape.core.workflow.training import MAP_PLACES, Trained, Training, plan_for, wrapped
+
+APPLICABILITY_PLACES = 10_000
+
+
+class MappingProcess(ModellingInputs, PlaceInputs, SampleInputs, Process):
+    """Samples in, a validated map with its uncertainty out."""
+
+    writes = (PREDICTION, UNCERTAINTY, PROBABILITIES, PREDICTIONS, METRICS, RESIDUALS, MODEL, REPORT, FETCHED)
+
+    quantiles: Levels = (0.05, 0.5, 0.95)
+    """The levels of the quantile bands. They are limits of prediction intervals for a single new sample."""
+
+    def map_samples(self, method: Method, covariates: CovariateInputs, job: Job) -> None:
+        context = Context(job.registry, self.seed, job.engine.threads)
+        layers, outline = open_covariates(covariates, job), Outline.read(self, job)
+        survey = read_survey(self, job, layers, covariates, outline.crss)
+        method = wrapped(method, self, context)
+        with blame("method"):
+            for index in range(len(survey.targets)):
+                method.check(survey.samples(index))
+        with blame("test_points"):
+            file = self.test_points
+            test = read_test_survey(file, survey, self, layers, covariates, job) if file else None
+        destination = self._destination(survey, outline, layers, job)
+
+        job.progress(0.02, "Planning the folds")
+        spread = destination.spread(MAP_PLACES).xy if isinstance(destination, Domain) else None
+        plan = plan_for(survey, self, spread, job)
+        scored = self.validation.scheme != "none"
+        training = Training(survey, plan, test, scored, self.quantiles, context, job)
+        fitting, count = job.progress.part(0.03, 0.6), len(survey.targets)
+        trained = [training.train(method, i, fitting.part(i / count, (i + 1) / count)) for i in range(count)]
+
+        model = ModelFile(
+            crs=survey.crs,
+            legends={layer.name: dict(layer.labels) for layer in layers.layers if layer.labels},
+            predictors=tuple(one.predictor for one in trained),
+            seed=self.seed,
+            settings=self.model_dump(mode="json"),
+            metrics=plain(self._metrics(survey, method, plan, trained, job) | {"notes": job.notes}),
+        )
+        model.save(job.path(MODEL))
+        if scored:
+            write_residuals(trained, plan, bool(test), job)
+        self._finish(model, destination, trained, plan, job, job.progress.part(0.6, 1))
+
+    def map_model(self, file: File, covariates: CovariateInputs, job: Job) -> None:
+        with blame("model"):
+            model = ModelFile.load(file, job)
+        destination = destination_for_model(model, self, self, covariates, job)
+        job.note(
+            "The scores are those of the stored model's own validation; they were not measured on this map."
+        )
+        for note in model.metrics.get("notes", ()):
+            job.note(f"When the model was fitted: {note}")
+        self._finish(model, destination, [], None, job, job.progress.part(0.05, 1))
+
+    def _destination(self, survey: Survey, outline: Outline, layers: Layers, job: Job) -> Destination | None:
+        asked = self.at or self.grid or self.area or self.resolution or layers.layers
+        if survey.places.covariates and not asked:
+            job.note(
+                f"No map was made, since {listing(survey.places.names, 5)} are known only at the samples. "
+                "Give layers of those names in `covariates`, or locations in `at`."
+            )
+            return None
+        return find_destination(
+            self, self, outline, layers, survey.places, survey.crs, survey.located.crs, job
+        )
+
+    def _metrics(
+        self, survey: Survey, method: Method, plan: Plan, trained: list[Trained], job: Job
+    ) -> dict[str, Any]:
+        names = [target.name for target in survey.targets]
+        scheme, description = plan.scheme, plan.description
+        if self.test_points:
+            scheme, description = (
+                "test",
+                f"the samples of '{self.test_points.name}', with intervals calibrated on {description}",
+            )
+        elif self.validation.scheme == "none":
+            scheme, description = "none", f"nothing, with intervals calibrated on {description}"
+            job.note("The map was not scored, as asked.")
+        return {
+            "target": names if len(names) > 1 else names[0],
+            "task": "classes" if survey.targets[0].classes else "values",
+            "method": method.model_dump(mode="json"),
+            "validation": {"scheme": scheme, "description": description},
+            "crs": crs_name(survey.crs),
+        } | by_target(names, [figures_of(one, job) for one in trained])
+
+    def _finish(
+        self,
+        model: ModelFile,
+        destination: Destination | None,
+        trained: list[Trained],
+        plan: Plan | None,
+        job: Job,
+        progress: Progress,
+    ) -> None:
+        metrics = dict(model.metrics)
+        if destination:
+            places = destination.spread(APPLICABILITY_PLACES if model.covariates else MAP_PLACES)
+            paint = PredictionPainter(model.predictors, self.quantiles)
+            deliver(destination, paint, places.take(slice(1)), job, progress.part(0, 0.85))
+            if model.covariates:
+                shares = [{"outside_applicability": share_outside(one, places)} for one in model.predictors]
+                metrics |= by_target([one.target.name for one in model.predictors], shares)
+        progress(0.87, "Writing the report")
+        metrics["notes"] = job.notes
+        write_json(job.path(METRICS), metrics)
+        write_mapping_report(model, metrics, trained, plan, job)

@@ -1,0 +1,168 @@
+"""From a user's table and layers to the samples that a method can learn from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from soilscape.core.arrays import Floats, Ints, Mask
+from soilscape.core.contracts.process import Job
+from soilscape.core.contracts.samples import Places, Samples
+from soilscape.core.contracts.source import FETCHED, PointSource
+from soilscape.core.data.columns import Column, places_of
+from soilscape.core.data.crs import crs_name, metric_crs, reproject
+from soilscape.core.data.files import File
+from soilscape.core.data.layers import Layers
+from soilscape.core.data.locations import Locations, Where, locate_rows
+from soilscape.core.data.reading import read_table
+from soilscape.core.data.tables import Table, rows_text
+from soilscape.core.data.writing import write_csv
+from soilscape.core.errors import InputError, blame, counted, unknown
+from soilscape.core.validation.inner import joined
+from soilscape.core.workflow.inputs import CovariateInputs, SampleInputs
+from soilscape.core.workflow.screening import MIN_SITES, usable_rows
+from soilscape.core.workflow.targets import Target, bounds_of, sorted_classes
+from soilscape.core.workflow.variables import legacy_map, observed_values, table_columns, target_columns
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The rows of a table that have a place, every covariate and at least one target."""
+
+    table: Table
+    rows: Ints
+    """Counted from 1."""
+    located: Locations
+    """The coordinates as the user gave them."""
+    crs: str | None
+    """The CRS of `places`, in metres."""
+    places: Places
+    sites: Ints
+    targets: tuple[Target, ...]
+    observed: Floats
+    """One column per target, NaN where it was not measured."""
+
+    def known(self, target: int) -> Mask:
+        return ~np.isnan(self.observed[:, target])
+
+    def samples(self, target: int = 0) -> Samples:
+        """The samples of one target, grouped by site and not yet in folds."""
+        about = self.targets[target]
+        return Samples(
+            **dict(self.places),
+            target=self.observed[:, target],
+            classes=about.classes,
+            bounds=about.bounds,
+            rows=self.rows,
+            groups=self.sites,
+            folds=np.zeros(len(self.rows), np.int64),
+        ).take(self.known(target))
+
+    def labels(self, column: str) -> list[str | None]:
+        """Another column of the table, for these rows."""
+        cells = self.table.labels(column)
+        return [cells[row - 1] for row in self.rows]
+
+
+def open_covariates(inputs: CovariateInputs, job: Job) -> Layers:
+    with blame("covariates"):
+        layers = Layers.open(inputs.covariates, inputs.categorical, inputs.legends, job.limits, job.note)
+    names = [*layers.names, *inputs.columns]
+    known = {name.casefold() for name in names} | {file.stem.casefold() for file in inputs.covariates}
+    for name in inputs.categorical:
+        if name.casefold() not in known:
+            raise InputError(
+                unknown("layer or column among the covariates called", name, names), "categorical"
+            )
+    return layers
+
+
+def read_points(points: File | PointSource, job: Job, wanted: Sequence[str] = ()) -> Table:
+    """The table of a file, or of a point source. A fetched table is kept with the job."""
+    if isinstance(points, PointSource):
+        write_csv(job.path(FETCHED), points.fetch(job))
+        points = File.at(job.path(FETCHED))
+    return read_table(points, job.limits, job.note, wanted)
+
+
+def read_survey(
+    inputs: SampleInputs,
+    job: Job,
+    layers: Layers = Layers(),  # noqa: B008 - immutable
+    covariates: CovariateInputs = CovariateInputs(),  # noqa: B008 - immutable
+    other_crss: Sequence[str | None] = (),
+) -> Survey:
+    """`other_crss` are those of the job's grid and area; they come after the layers' own."""
+    legacy = legacy_map(inputs, job)
+    others = (*layers.crss, *other_crss, *legacy.crss)
+    with blame("points"):
+        table = read_points(inputs.points, job, () if inputs.labels else inputs.target)
+        located = locate_rows(table, Where(inputs.x, inputs.y, inputs.crs, others), job.note)
+    targets = target_columns(inputs, table, located, legacy, job)
+    with blame("columns"):
+        from_table = table_columns(table, covariates, layers, list(targets), job)
+    columns, kept = usable_rows(table, located, targets, from_table, layers, job)
+    located = Locations(located.xy[kept], located.crs)
+    rows = np.flatnonzero(kept) + 1
+    crs = metric_crs(located.xy, located.crs, [*layers.crss[:1], located.crs, *other_crss])
+    if crs != located.crs:
+        job.note(f"Distances are in metres: the samples were projected to {crs_name(crs)}.")
+    described = [columns[name].describe(name, kept) for name in sorted(columns)]
+    places = places_of(reproject(located.xy, located.crs, crs), columns, described, kept)
+    about = [
+        _describe(name, column, index, inputs, kept, job)
+        for index, (name, column) in enumerate(targets.items())
+    ]
+    observed = np.column_stack(
+        [observed_values(c, t.classes)[kept] for c, t in zip(targets.values(), about, strict=True)]
+    )
+    with blame("site"):
+        sites = _sites(located.xy, rows, table.labels(inputs.site) if inputs.site else None, job)
+    survey = Survey(table, rows, located, crs, places, sites, tuple(about), observed)
+    _check_enough(survey)
+    return survey
+
+
+def _describe(name: str, column: Column, index: int, inputs: SampleInputs, kept: Mask, job: Job) -> Target:
+    if column.labels is not None:
+        classes = sorted_classes(Column(column.values[kept], column.labels).texts())
+        with blame("target"):
+            job.limits.check("classes", len(classes), f"'{name}'", "Merge some with `regroup`.")
+        return Target(name=name, classes=classes)
+    bounds = bounds_of(name, column.values[kept], np.flatnonzero(kept) + 1, inputs.bounds)
+    return Target(
+        name=name, units=inputs.units[index % len(inputs.units)] if inputs.units else None, bounds=bounds
+    )
+
+
+def _sites(xy: Floats, rows: Ints, names: list[str | None] | None, job: Job) -> Ints:
+    """Samples are of one site if they share their coordinates or their name, directly or through others."""
+    sites = np.unique(xy[:, 0] + 1j * xy[:, 1], return_inverse=True)[1]
+    if len(shared := rows[np.bincount(sites)[sites] > 1]):
+        job.note(
+            f"{counted(len(shared), 'sample')} share their place with another, "
+            f"and so their fold: {rows_text(shared)}."
+        )
+    if names is None:
+        return sites
+    codes = Column.of_labels(names).values[rows - 1]
+    return joined(sites, np.where(np.isnan(codes), -rows, codes).astype(np.int64))
+
+
+def _check_enough(survey: Survey) -> None:
+    for index, target in enumerate(survey.targets):
+        known = survey.known(index)
+        sites = len(np.unique(survey.sites[known]))
+        if sites < MIN_SITES:
+            raise InputError(
+                f"'{target.name}' has {counted(int(known.sum()), 'usable sample')} "
+                f"at {counted(sites, 'site')}; "
+                f"at least {MIN_SITES} sites are needed.",
+                "points",
+            )
+        if len(np.unique(survey.observed[known, index])) < 2:
+            raise InputError(
+                f"'{target.name}' is constant: its {known.sum():,} samples hold 1 distinct value, "
+                "and at least 2 are needed.",
+                "target",
+            )

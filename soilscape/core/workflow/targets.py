@@ -1,0 +1,81 @@
+"""What is to be mapped: values or classes, and their limits."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from soilscape.core.arrays import Floats
+from soilscape.core.contracts.records import Record
+from soilscape.core.contracts.samples import Task
+from soilscape.core.data.columns import Column
+from soilscape.core.data.tables import Note, Table, rows_text
+from soilscape.core.errors import InputError, unknown
+
+FEW_INTEGERS = 12
+"""So few distinct whole numbers, each often repeated, may be class codes as well as values."""
+
+
+class Target(Record):
+    name: str
+    units: str | None = None
+    bounds: tuple[float | None, float | None] = (None, None)
+    classes: tuple[str, ...] = ()
+
+    @property
+    def codes(self) -> list[int]:
+        """Each class's value in a raster: its label if all labels are small numbers, else 1, 2, 3."""
+        if all(re.fullmatch(r"0|[1-9][0-9]{0,3}", label) for label in self.classes):
+            return [int(label) for label in self.classes]
+        return list(range(1, len(self.classes) + 1))
+
+
+def read_target(table: Table, name: str, task: Task | None, note: Note) -> Column:
+    if task == "values":
+        return Column(table.numbers(name, note))
+    column = Column.of_table(table, name, task == "classes", note)
+    known = column.values[~np.isnan(column.values)]
+    distinct = np.unique(known)
+    is_few = 1 < len(distinct) <= min(FEW_INTEGERS, len(known) / 3)
+    if task is None and column.labels is None and is_few and not (distinct % 1).any():
+        raise InputError(
+            f"'{name}' holds only {len(distinct)} distinct whole numbers, "
+            "which may be values or class codes. Set `task` to values or classes.",
+            "task",
+        )
+    return column
+
+
+def regrouped(column: Column, groups: Mapping[str, Sequence[str]], strict: bool = True) -> Column:
+    """Classes that no group names stay as they are."""
+    texts = column.texts()
+    present = sorted(set(filter(None, texts)))
+    merged: dict[str | None, str] = {}
+    for new, olds in groups.items():
+        for old in olds:
+            if strict and old not in present:
+                raise InputError(unknown("class", old, present), "regroup")
+            if merged.setdefault(old, new) != new:
+                raise InputError(f"The class '{old}' is in both '{merged[old]}' and '{new}'.", "regroup")
+    return Column.of_labels([merged.get(text, text) for text in texts])
+
+
+def sorted_classes(labels: Sequence[str | None]) -> tuple[str, ...]:
+    """In natural order: "2" before "10"."""
+
+    def key(label: str) -> list[str]:
+        return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", label)]
+
+    return tuple(sorted(set(filter(None, labels)), key=lambda label: (key(label), label)))
+
+
+def bounds_of(
+    name: str, values: Floats, rows: np.ndarray, given: tuple[float | None, float | None] | None
+) -> tuple[float | None, float | None]:
+    if given is None:
+        return (None if (values < 0).any() else 0.0), None
+    low, high = given
+    outside = (values < (-np.inf if low is None else low)) | (values > (np.inf if high is None else high))
+    if outside.any():
+        raise InputError(f"'{name}' lies outside the bounds in {rows_text(rows[outside])}.", "bounds")
+    return given

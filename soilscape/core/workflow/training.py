@@ -1,0 +1,155 @@
+"""Validating, calibrating and fitting a method for one target."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from soilscape.core.arrays import Floats
+from soilscape.core.contracts.context import Context
+from soilscape.core.contracts.fitted import Fitted
+from soilscape.core.contracts.method import Method
+from soilscape.core.contracts.process import Job
+from soilscape.core.contracts.samples import Samples
+from soilscape.core.data.tables import rows_text
+from soilscape.core.errors import InputError, blame, counted
+from soilscape.core.mapping.domain import hull_of, spread_over
+from soilscape.core.mapping.model import Predictor, probe_places
+from soilscape.core.progress import Progress
+from soilscape.core.validation.assessment import Assessment, assess
+from soilscape.core.validation.calibration import Calibration
+from soilscape.core.validation.heldout import HeldOut, baseline_of, hold_out, in_folds
+from soilscape.core.validation.schemes import Layout, Plan, plan_folds
+from soilscape.core.workflow.inputs import ModellingInputs
+from soilscape.core.workflow.survey import Survey
+
+MAP_PLACES = 2000
+"""How many places stand for the map when folds are matched to it."""
+
+
+@dataclass(frozen=True)
+class Trained:
+    predictor: Predictor
+    assessment: Assessment | None
+    """None with the scheme `none`."""
+    xy: Floats
+    """The coordinates, as the user gave them, of the assessment's samples."""
+
+
+def wrapped(method: Method, inputs: ModellingInputs, context: Context) -> Method:
+    """The method inside the wrappers that `position` and `transform` ask for."""
+    if inputs.position not in (None, "none"):
+        with blame("position"):
+            method = context.method("position", method=method, fields=inputs.position)
+    if inputs.transform != "none":
+        method = context.method("transform", method=method, transform=inputs.transform)
+    return method
+
+
+def plan_for(survey: Survey, inputs: ModellingInputs, map_places: Floats | None, job: Job) -> Plan:
+    """One plan for every target and method. With no map, distance matching aims at the samples' hull."""
+    xy, first = survey.places.xy, survey.observed[:, 0]
+    layout = Layout(
+        xy,
+        survey.sites,
+        np.where(np.isnan(first), np.nanmax(first) + 1, first),
+        survey.rows,
+        survey.labels,
+        spread_over(hull_of(xy, survey.crs, buffered=False), MAP_PLACES)
+        if map_places is None
+        else map_places,
+    )
+    with blame("validation"):
+        return plan_folds(inputs.validation, layout, inputs.seed, job.note)
+
+
+@dataclass(frozen=True)
+class Training:
+    """What is the same for every target of a job."""
+
+    survey: Survey
+    plan: Plan
+    test: Survey | None
+    scored: bool
+    quantiles: Sequence[float]
+    context: Context
+    job: Job
+
+    def train(self, method: Method, index: int, progress: Progress) -> Trained:
+        target, known = self.survey.targets[index], self.survey.known(index)
+        plan = self.plan.take(known)
+        samples = in_folds(self.survey.samples(index), plan)
+        if len(np.unique(samples.folds)) < 2:
+            raise InputError(f"All samples of '{target.name}' fall in one fold.", "validation")
+        share = min(plan.fits / (plan.fits + 1), 0.9)
+        held_out = hold_out(
+            method, samples, plan, self.context, self.job, progress.part(0, share), importance=True
+        )
+        held_out = self._predicted_only(held_out, samples)
+        progress(share, f"Fitting {method.name} to all samples")
+        fitted = replace(self.context, progress=progress.part(share, 1)).fit(method, samples)
+        self.context.cache.clear()
+        for note in fitted.model.notes():
+            self.job.note(f"{target.name}: {note}" if len(self.survey.targets) > 1 else note)
+        predictor = Predictor(
+            target=target,
+            fitted=fitted,
+            samples=samples,
+            calibration=None if target.classes else _calibration(held_out, samples),
+            chances=_chances(held_out, samples) if target.classes else None,
+            held_out=_first_repeat(held_out, len(samples)),
+            importance=held_out.importance,
+            probes=fitted.predict(probe_places(samples)).mean,
+        )
+        if self.test:
+            return self._tested(predictor, self.test, index)
+        assessment = assess(samples, held_out, self.quantiles) if self.scored else None
+        return Trained(predictor, assessment, self.survey.located.xy[known])
+
+    def _tested(self, predictor: Predictor, test: Survey, index: int) -> Trained:
+        samples = test.samples(index)
+        held_out = self._predicted_only(_predict_test(predictor.fitted, predictor.samples, samples), samples)
+        trained = (predictor.calibration, predictor.samples) if predictor.calibration else None
+        return Trained(
+            predictor, assess(samples, held_out, self.quantiles, trained), test.located.xy[test.known(index)]
+        )
+
+    def _predicted_only(self, held_out: HeldOut, samples: Samples) -> HeldOut:
+        known = held_out.prediction.known
+        if known.sum() < min(4, len(known)):
+            raise InputError("The method could predict almost none of the held-out samples.", "method")
+        if len(rows := np.unique(samples.rows[held_out.index[~known]])):
+            self.job.note(
+                f"The scores leave out {counted(len(rows), 'held-out sample')} that the method could not "
+                f"predict: {rows_text(rows)}."
+            )
+        return held_out.take(known)
+
+
+def _calibration(held_out: HeldOut, samples: Samples) -> Calibration:
+    repeats = len(held_out.index) / len(np.unique(held_out.index))
+    return Calibration.fit(held_out.prediction, samples.target[held_out.index], samples.bounds, repeats)
+
+
+def _chances(held_out: HeldOut, samples: Samples) -> Floats:
+    return np.sort(held_out.prediction.mean[np.arange(len(held_out.index)), samples.labels[held_out.index]])
+
+
+def _first_repeat(held_out: HeldOut, count: int) -> Floats:
+    first = held_out.repeat == 0
+    means = np.full((count, *held_out.prediction.mean.shape[1:]), np.nan)
+    means[held_out.index[first]] = held_out.prediction.mean[first]
+    return means
+
+
+def _predict_test(fitted: Fitted, training: Samples, test: Samples) -> HeldOut:
+    prediction = fitted.predict(test.places)
+    baseline = np.array([baseline_of(training)] * len(test))
+    if unknown_classes := len(test.classes) - len(training.classes):
+        padding = ((0, 0), (0, unknown_classes))
+        prediction, baseline = (
+            replace(prediction, mean=np.pad(prediction.mean, padding)),
+            np.pad(baseline, padding),
+        )
+    zeros = np.zeros(len(test), np.int64)
+    return HeldOut(np.arange(len(test)), zeros, zeros, prediction, baseline)

@@ -1,0 +1,87 @@
+"""The targets and covariates of each row of a table."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from soilscape.core.arrays import Floats
+from soilscape.core.contracts.process import Job
+from soilscape.core.data.columns import Column
+from soilscape.core.data.layers import Layers
+from soilscape.core.data.locations import Locations
+from soilscape.core.data.tables import Table
+from soilscape.core.errors import InputError, blame, unknown
+from soilscape.core.workflow.inputs import CovariateInputs, SampleInputs
+from soilscape.core.workflow.targets import read_target, regrouped
+
+
+def legacy_map(inputs: SampleInputs, job: Job) -> Layers:
+    if not inputs.labels:
+        return Layers()
+    with blame("labels"):
+        layers = Layers.open(
+            [inputs.labels], [inputs.labels.stem, *inputs.target], (), job.limits, job.note
+        ).layers
+        named = [
+            one for one in layers if one.name.casefold() == inputs.target[0].casefold() or len(layers) == 1
+        ]
+        if not named:
+            raise InputError(unknown("layer", inputs.target[0], [layer.name for layer in layers]))
+    return Layers(tuple(named))
+
+
+def target_columns(
+    inputs: SampleInputs, table: Table, located: Locations, legacy: Layers, job: Job
+) -> dict[str, Column]:
+    if inputs.labels:
+        job.note(
+            f"The classes come from '{inputs.labels.name}': scores show agreement with it, not accuracy."
+        )
+        targets = {inputs.target[0]: legacy.at(located.xy, located.crs, job.note)[legacy.names[0]]}
+    else:
+        task = "classes" if inputs.regroup else inputs.task
+        with blame("target"):
+            targets = {
+                table.header[table.find(n)]: read_target(table, n, task, job.note) for n in inputs.target
+            }
+    if len(targets) < len(inputs.target):
+        raise InputError("A column is named twice.", "target")
+    if len(targets) > 1 and (classes := [name for name, c in targets.items() if c.labels is not None]):
+        raise InputError(f"'{classes[0]}' holds classes, which are mapped in a job of their own.", "target")
+    return {name: regrouped(c, inputs.regroup) if inputs.regroup else c for name, c in targets.items()}
+
+
+def table_columns(
+    table: Table, inputs: CovariateInputs, layers: Layers, targets: list[str], job: Job
+) -> dict[str, Column]:
+    classes = {name.casefold() for name in inputs.categorical}
+    mapped = {layer.name.casefold(): layer for layer in layers.layers}
+    columns = {}
+    job.limits.check("layers", len(inputs.columns), "The job")
+    for name in inputs.columns:
+        header = table.header[table.find(name)]
+        if header in targets:
+            raise InputError(f"'{header}' is the target, so it cannot also be a covariate.")
+        layer = mapped.get(name.casefold())
+        as_classes = name.casefold() in classes or bool(layer and layer.labels is not None)
+        column = Column.of_table(table, name, as_classes, job.note)
+        if layer and layer.labels is None and column.labels is not None:
+            raise InputError(
+                f"The column '{header}' holds classes, but its layer has no legend. Add it to `legends`."
+            )
+        if layer and layer.labels:
+            by_code = {
+                str(code): label
+                for code, label in layer.labels.items()
+                if str(code) not in layer.labels.values()
+            }
+            column = Column.of_labels([by_code.get(text or "", text) for text in column.texts()])
+        columns[layer.name if layer else name] = column
+    return columns
+
+
+def observed_values(column: Column, classes: Sequence[str]) -> Floats:
+    if not classes:
+        return column.values
+    position: dict[str | None, float] = {label: index for index, label in enumerate(classes)}
+    return np.array([position.get(text, np.nan) for text in column.texts()], np.float64)

@@ -1,0 +1,76 @@
+"""Coordinates and distance fields as covariates (Behrens et al. 2018)."""
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from soilscape import (
+    Context,
+    FloatArray,
+    InputError,
+    Method,
+    MethodChoice,
+    Places,
+    Prediction,
+    Samples,
+    WrappingModel,
+    hookimpl,
+)
+
+
+def _extended[P: Places](places: P, anchors: np.ndarray) -> P:
+    east, north = places.xy.T
+    distances = np.hypot(east[:, None] - anchors[:, 0], north[:, None] - anchors[:, 1])
+    names = ["position:x", "position:y", *(f"position:distance{n + 1}" for n in range(len(anchors)))]
+    return places.extend(names, np.hstack([places.xy, distances]))
+
+
+class PositionModel(WrappingModel):
+    anchors: FloatArray
+    """They belong to the model, so that another grid gets the same fields."""
+
+    def predict(self, places: Places) -> Prediction:
+        return self.member.predict(_extended(places, self.anchors))
+
+
+class Position(Method):
+    """Gives another method the coordinates, and the distances to fixed points over the samples' extent."""
+
+    name = "position"
+    tasks = ("values", "classes")
+    needs_covariates = False
+    stored_as = PositionModel
+
+    method: MethodChoice
+    """The method that gets the further covariates."""
+    fields: str = Field("xy", pattern=r"^(xy|corners|\d{1,2}x\d{1,2})$")
+    """xy is the coordinates alone; corners adds the distances to the four corners and the centre; 5x5, or
+    any NxN up to 30x30, adds those to a lattice."""
+
+    @field_validator("fields")
+    @classmethod
+    def _check_lattice(cls, fields: str) -> str:
+        if fields[0].isdigit() and not all(2 <= int(count) <= 30 for count in fields.split("x")):
+            raise InputError("A lattice has between 2 and 30 points a side.")
+        return fields
+
+    def check(self, samples: Samples) -> None:
+        self.method.check(_extended(samples, self._anchors(samples)))
+
+    def fit(self, samples: Samples, context: Context) -> PositionModel:
+        anchors = self._anchors(samples)
+        return PositionModel(member=context.fit(self.method, _extended(samples, anchors)), anchors=anchors)
+
+    def _anchors(self, samples: Samples) -> np.ndarray:
+        if self.fields == "xy":
+            shares = np.empty((0, 2))
+        elif self.fields == "corners":
+            shares = np.array([(0, 0), (1, 0), (0, 1), (1, 1), (0.5, 0.5)])
+        else:
+            across, up = (np.linspace(0, 1, int(count)) for count in self.fields.split("x"))
+            shares = np.array([(x, y) for y in up for x in across])
+        return samples.xy.min(axis=0) + shares * np.ptp(samples.xy, axis=0)
+
+
+@hookimpl
+def soilscape_methods() -> list[type[Method]]:
+    return [Position]

@@ -1,0 +1,37 @@
+"""Samples to a map by position alone."""
+
+from pydantic import Field
+
+from soilscape.core.contracts.hooks import hookimpl
+from soilscape.core.contracts.method import Method, MethodChoice
+from soilscape.core.contracts.process import Job, Process
+from soilscape.core.workflow.inputs import CovariateInputs
+from soilscape.core.workflow.steps import MappingProcess
+
+
+class Interpolate(MappingProcess):
+    """Maps samples by their position alone, with held-out scores and calibrated prediction intervals."""
+
+    name = "interpolate"
+    title = "Interpolate samples"
+
+    method: MethodChoice = Field("kriging", validate_default=True)
+    """A method's name, or an object with `name` and parameters."""
+
+    def run(self, job: Job) -> None:
+        process = self
+        if self.position is None and _needs_covariates(self.method):
+            job.note(f"'{self.method.name}' was given the distances to a 5 x 5 lattice as covariates.")
+            process = self.model_copy(update={"position": "5x5"})
+        process.map_samples(self.method, CovariateInputs(), job)
+
+
+def _needs_covariates(method: Method) -> bool:
+    return method.name != "position" and (
+        method.needs_covariates or any(map(_needs_covariates, method.wrapped()))
+    )
+
+
+@hookimpl
+def soilscape_processes() -> list[type[Process]]:
+    return [Interpolate]

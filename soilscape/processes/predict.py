@@ -1,0 +1,63 @@
+"""Samples and covariates to a map, or a stored model to a new map."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from soilscape.core.contracts.hooks import hookimpl
+from soilscape.core.contracts.method import MethodChoice
+from soilscape.core.contracts.parameters import ModelZip, Names
+from soilscape.core.contracts.process import Job, Process
+from soilscape.core.contracts.source import Points
+from soilscape.core.errors import InputError
+from soilscape.core.workflow.inputs import CoordinateInputs, CovariateInputs, PlaceInputs
+from soilscape.core.workflow.steps import MappingProcess
+
+WITH_A_MODEL = {
+    *CoordinateInputs.model_fields,
+    *PlaceInputs.model_fields,
+    *("model", "covariates", "categorical", "legends", "quantiles"),
+}
+
+
+class Predict(CovariateInputs, MappingProcess):
+    """Maps a property or classes from samples and covariates, or applies a stored model to new covariates."""
+
+    name = "predict"
+    title = "Predict from covariates"
+
+    points: Points | None = None  # type: ignore[assignment]
+    """The samples: CSV, xlsx, GeoJSON, GeoPackage or a zipped shapefile. Not needed with `model`."""
+    target: Names = Field((), max_length=100)
+    """The column to map, or several."""
+    method: MethodChoice = Field("qrf", validate_default=True)
+    """A method's name, or an object with `name` and parameters."""
+    model: ModelZip | None = None
+    """The model.zip of an earlier job, in place of samples."""
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        if not self.model:
+            if not self.points or not self.target:
+                raise InputError(
+                    "This is required, unless a stored `model` is given.",
+                    "target" if self.points else "points",
+                )
+            return self
+        for name in sorted(self.model_fields_set - WITH_A_MODEL):
+            value, default = getattr(self, name), type(self).model_fields[name].default
+            # Forms send every default.
+            if value != default and not (name == "method" and value.name == default):
+                raise InputError("A stored `model` has this fixed already. Leave one of them out.", name)
+        return self
+
+    def run(self, job: Job) -> None:
+        if self.model:
+            self.map_model(self.model, self, job)
+        else:
+            self.map_samples(self.method, self, job)
+
+
+@hookimpl
+def soilscape_processes() -> list[type[Process]]:
+    return [Predict]
