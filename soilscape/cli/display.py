@@ -1,0 +1,54 @@
+"""Progress and results in a terminal."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
+
+from soilscape.core.progress import Listener
+from soilscape.core.reports.page import shown
+
+
+@contextmanager
+def progress_bar() -> Iterator[Listener]:
+    console = Console(stderr=True)
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+    )
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Starting", total=1)
+        yield lambda done, step: bar.update(task, completed=done, description=step)
+
+
+def show_result(metrics: dict[str, Any], folder: Path, files: list[str]) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    scores, baseline = metrics.get("scores") or {}, metrics.get("baseline") or {}
+    if isinstance(metrics.get("validation"), dict) and scores:
+        console.print(f"Validated on {metrics['validation'].get('description')}.")
+    names = metrics.get("target")
+    if isinstance(names, list) and set(names) == set(scores):
+        for name in names:
+            _show_scores(console, name, scores[name] or {}, baseline.get(name) or {})
+    else:
+        _show_scores(console, names if isinstance(names, str) else "score", scores, baseline)
+    for note in metrics.get("notes", ()):
+        console.print(f"Note: {note}")
+    console.print(f"Wrote to {folder}: {', '.join(files)}", soft_wrap=True)
+
+
+def _show_scores(console: Console, title: str, scores: dict[str, Any], baseline: dict[str, Any]) -> None:
+    table = Table(title, box=None)
+    for heading in ("held out", "baseline") if baseline else ("value",):
+        table.add_column(heading, justify="right")
+    for name, value in scores.items():
+        if not isinstance(value, dict | list):
+            table.add_row(name, shown(value), *([shown(baseline.get(name))] if baseline else []))
+    if table.rows:
+        console.print(table)
