@@ -1,0 +1,95 @@
+"""Covariates as the numeric matrix that a learner works on."""
+
+from collections.abc import Callable
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from soilscape.core.arrays import Floats, Ints
+from soilscape.core.contracts.encoding import Encoding
+from soilscape.core.contracts.records import FloatArray, Record
+from soilscape.core.contracts.samples import Places, Samples
+
+BLOCK_VALUES = 2**19
+"""The size of a block's widest matrix: 4 MB, which stays in the processor's cache."""
+
+
+class Design(Record):
+    """Call it with places to get centred columns: numbers in units of their SD, classes as indicators.
+
+    Indicators keep their scale, or the rarest class would count the most.
+    """
+
+    encoding: Encoding
+    names: tuple[str, ...]
+    centre: FloatArray
+    factor: FloatArray
+    """Zero for a column that is constant among the samples, so that it has no effect anywhere."""
+
+    @model_validator(mode="after")
+    def _check_shapes(self) -> Self:
+        if not self.centre.shape == self.factor.shape == (self.width,) == (self.encoding.width,):
+            raise ValueError("The columns' names, centres and scales do not agree in size.")
+        return self
+
+    @classmethod
+    def of(cls, samples: Samples) -> Self:
+        encoding = Encoding.one_hot(samples)
+        columns = encoding(samples)
+        names, numeric = [], []
+        for covariate, values in zip(samples.covariates, samples.values.T, strict=True):
+            if covariate.levels is None:
+                labels = [covariate.name]
+            else:
+                levels = (*covariate.levels, "other")
+                codes = np.unique(values.astype(np.int64) % len(levels))
+                labels = [f"{covariate.name} = {levels[code]}" for code in codes]
+            names += labels
+            numeric += [covariate.levels is None] * len(labels)
+        scale = np.where(numeric, columns.std(axis=0), 1)
+        factor = 1 / np.where(np.ptp(columns, axis=0) > 0, scale, np.inf)
+        return cls(encoding=encoding, names=names, centre=columns.mean(axis=0), factor=factor)
+
+    @property
+    def width(self) -> int:
+        return len(self.names)
+
+    def __call__(self, places: Places) -> Floats:
+        return (self.encoding(places) - self.centre) * self.factor
+
+
+def in_blocks(predict: Callable[[Places], Floats], places: Places, values_per_place: int) -> Floats:
+    """Predict a tile piece by piece, so that memory does not grow with the model's width."""
+    size = max(16, BLOCK_VALUES // max(values_per_place, 1))
+    starts = range(0, max(len(places), 1), size)
+    return np.concatenate([predict(places.take(slice(start, start + size))) for start in starts])
+
+
+class Present(Record):
+    """The classes that a model's samples have, among those of the job."""
+
+    labels: tuple[str, ...]
+    found: tuple[int, ...]
+
+    @model_validator(mode="after")
+    def _check_indices(self) -> Self:
+        if not self.found or list(self.found) != sorted(set(self.found) & set(range(len(self.labels)))):
+            raise ValueError("The model's classes are not among the target's.")
+        return self
+
+    @classmethod
+    def of(cls, samples: Samples) -> tuple[Self, Ints]:
+        """Also gives each sample's index among the classes found."""
+        found, indices = np.unique(samples.labels, return_inverse=True)
+        return cls(labels=samples.classes, found=found.tolist()), indices
+
+    @property
+    def names(self) -> list[str]:
+        return [self.labels[index] for index in self.found]
+
+    def padded(self, probabilities: Floats) -> Floats:
+        """With a column of zeros for each class that the samples lack."""
+        whole = np.zeros((len(probabilities), len(self.labels)))
+        whole[:, self.found] = probabilities
+        return whole

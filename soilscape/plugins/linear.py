@@ -1,0 +1,106 @@
+"""Linear regression of values, and multinomial logistic regression of classes."""
+
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from soilscape import Context, FloatArray, Method, Places, Prediction, Samples, StoredModel, hookimpl
+from soilscape.core.learners.design import Design, Present, in_blocks
+from soilscape.core.learners.ridge import evaluate, held_out_losses, least_squares, logistic
+from soilscape.core.reports.blocks import Block, Paragraph, Table
+
+SHOWN_TERMS = 30
+
+
+class LinearModel(StoredModel):
+    design: Design
+    coefficients: FloatArray
+    """A row for each column of the design and one of intercepts; for classes, a column for each."""
+    penalty: float
+    present: Present | None = None
+
+    @model_validator(mode="after")
+    def _check_shapes(self) -> Self:
+        if self.coefficients.shape != (self.design.width + 1, len(self.present.found) if self.present else 1):
+            raise ValueError("The coefficients do not match the covariates and classes.")
+        return self
+
+    def predict(self, places: Places) -> Prediction:
+        mean = in_blocks(
+            lambda block: evaluate(self.design(block), self.coefficients, bool(self.present)),
+            places,
+            self.design.width,
+        )
+        return Prediction(self.present.padded(mean) if self.present else mean)
+
+    def details(self) -> dict[str, Any]:
+        """Coefficients in the covariates' own units."""
+        slopes = self.coefficients[:-1] * self.design.factor[:, None]
+        intercepts = self.coefficients[-1] - self.design.centre @ slopes
+        equations = [
+            {"intercept": intercept, "coefficients": dict(zip(self.design.names, column, strict=True))}
+            for intercept, column in zip(intercepts.tolist(), slopes.T.tolist(), strict=True)
+        ]
+        if self.present:
+            return {
+                "penalty": self.penalty,
+                "log_odds": dict(zip(self.present.names, equations, strict=True)),
+            }
+        return {"penalty": self.penalty, **equations[0]}
+
+    def report(self) -> list[Block]:
+        effects, names = self.coefficients[:-1], self.design.names
+        order = np.argsort(-np.abs(effects).max(axis=1), kind="stable")[:SHOWN_TERMS]
+        kind, quantity = ("logistic", "each class's log odds") if self.present else ("linear", "the target")
+        return [
+            Paragraph(f"A {kind} regression with a ridge penalty of {self.penalty:.3g}."),
+            Table(
+                f"The largest effects on {quantity}: of one SD of a covariate, or of being in a class",
+                ["Covariate", *(self.present.names if self.present else ["Effect"])],
+                [[names[row], *effects[row].tolist()] for row in order],
+            ),
+        ]
+
+
+class Linear(Method):
+    """Linear regression of values, or multinomial logistic regression of classes.
+
+    A ridge penalty keeps it stable where covariates are collinear or outnumber the samples.
+    """
+
+    name = "linear"
+    tasks = ("values", "classes")
+    stored_as = LinearModel
+
+    penalty: float | None = Field(None, ge=0)
+    """The weight of the squared standardised coefficients, against the residual sum of squares or the
+    deviance. 0 gives ordinary least squares. By default the one that does best on inner folds."""
+
+    def space(self, samples: Samples) -> dict[str, list[float]]:
+        return {"penalty": _penalties(samples)}
+
+    def fit(self, samples: Samples, context: Context) -> LinearModel:
+        design = Design.of(samples)
+        columns, response, present, path = design(samples), samples.target[:, None], None, least_squares
+        if samples.classes:
+            present, labels = Present.of(samples)
+            response, path = np.eye(len(present.found))[labels], logistic
+        penalty = 1.0 if self.penalty is None else self.penalty
+        if self.penalty is None and np.ptp(samples.groups):
+            penalties = _penalties(samples)
+            losses = held_out_losses(path, columns, response, context.folds(samples), penalties)
+            penalty = penalties[losses.argmin()]
+        coefficients = next(path(columns, response, [penalty]))
+        return LinearModel(design=design, coefficients=coefficients, penalty=penalty, present=present)
+
+
+def _penalties(samples: Samples) -> list[float]:
+    """From one that leaves little but the mean to one that changes next to nothing."""
+    powers = np.arange(1, -4.1, -1) if samples.classes else np.arange(2, -5.1, -0.5)
+    return [float(f"{len(samples) * 10**power:.2g}") for power in powers]
+
+
+@hookimpl
+def soilscape_methods() -> list[type[Method]]:
+    return [Linear]
