@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from soilscape import Context, Method, Samples, hookimpl
-from soilscape.core.trees.features import Features, magnitude
-from soilscape.core.trees.flat import Tree, Trees
+from soilscape.core.trees.features import Features, Matrix, magnitude
+from soilscape.core.trees.flat import Trees
 from soilscape.core.trees.forest import ForestMethod
 from soilscape.core.trees.models import QuantileModel
 
@@ -20,26 +20,24 @@ class QuantileRegressionForest(ForestMethod):
     name = "qrf"
     stored_as = QuantileModel
 
+    def grow(self, matrix: Matrix, samples: Samples, context: Context) -> Any:
+        from soilscape.core.trees.growers import QuantileForest
+
+        forest = QuantileForest(**self.arguments(samples, context))
+        return forest.fit(matrix, samples.target / magnitude(samples.target))
+
     def fit(self, samples: Samples, context: Context) -> QuantileModel:
-        features, unit = Features.of(samples), magnitude(samples.target)
-        forest = self.grow(samples, context, features, unit)
-        trees = [Tree.from_sklearn(tree.tree_, np.array([0]), unit) for tree in forest.estimators_]
+        features = Features.of(samples)
+        forest = self.grow(features(samples), samples, context)
+        trees = self.read(forest, samples)
         drawn = np.asarray(forest.forest_.y_train_leaves)[:, :, 0, 0]
-        ranks = [row[tree.leaves] - 1 for tree, row in zip(trees, drawn, strict=True)]
         return QuantileModel(
             features=features,
             trees=Trees.of(trees),
             observed=np.sort(samples.target),
-            rank=np.concatenate(ranks),
+            rank=np.concatenate([ranks[tree.leaves] - 1 for tree, ranks in zip(trees, drawn, strict=True)]),
             settings=self.settings(samples),
             remarks=self.remarks(samples),
-        )
-
-    def grow(self, samples: Samples, context: Context, features: Features, unit: Any) -> Any:
-        from soilscape.core.trees.growers import QuantileForest
-
-        return QuantileForest(**self.arguments(samples, context)).fit(
-            features(samples), samples.target / unit
         )
 
 

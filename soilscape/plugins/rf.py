@@ -1,10 +1,12 @@
 """The random forest (Breiman 2001)."""
 
+from typing import Any
+
 import numpy as np
 
 from soilscape import Context, Method, Samples, hookimpl
-from soilscape.core.trees.features import Features, magnitude
-from soilscape.core.trees.flat import Tree, Trees
+from soilscape.core.trees.features import Features, Matrix, magnitude
+from soilscape.core.trees.flat import Trees
 from soilscape.core.trees.forest import ForestMethod
 from soilscape.core.trees.models import TreeModel
 
@@ -16,20 +18,20 @@ class RandomForest(ForestMethod):
     tasks = ("values", "classes")
     stored_as = TreeModel
 
-    def fit(self, samples: Samples, context: Context) -> TreeModel:
+    def grow(self, matrix: Matrix, samples: Samples, context: Context) -> Any:
         from soilscape.core.trees.growers import ClassForest, ValueForest
 
-        features, arguments = Features.of(samples), self.arguments(samples, context)
+        arguments = self.arguments(samples, context)
         if samples.classes:
-            forest = ClassForest(**arguments).fit(features(samples), samples.labels)
-            trees = (Tree.from_sklearn(tree.tree_, forest.classes_) for tree in forest.estimators_)
-        else:
-            unit = magnitude(samples.target)
-            forest = ValueForest(**arguments).fit(features(samples), samples.target / unit)
-            trees = (Tree.from_sklearn(tree.tree_, np.array([0]), unit) for tree in forest.estimators_)
+            return ClassForest(**arguments).fit(matrix, samples.labels)
+        return ValueForest(**arguments).fit(matrix, samples.target / magnitude(samples.target))
+
+    def fit(self, samples: Samples, context: Context) -> TreeModel:
+        features = Features.of(samples)
+        forest = self.grow(features(samples), samples, context)
         return TreeModel(
             features=features,
-            trees=Trees.of(trees),
+            trees=Trees.of(self.read(forest, samples)),
             start=np.zeros(len(samples.classes) or 1),
             link="shares" if samples.classes else "mean",
             settings=self.settings(samples),

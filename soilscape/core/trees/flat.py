@@ -38,11 +38,19 @@ class Tree:
     amounts: Floats
     """What a leaf adds to the sum of each of `columns`."""
     columns: Ints
+    weight: float | Floats = 1.0
+    """A factor for the amounts."""
 
     @classmethod
     def from_sklearn(cls, tree: Any, columns: Ints, weight: float | Floats = 1.0) -> Self:
-        amounts = weight * tree.value[:, 0]
-        return cls(tree.children_left, tree.children_right, tree.feature, tree.threshold, amounts, columns)
+        nodes = tree.children_left, tree.children_right, tree.feature, tree.threshold
+        return cls(*nodes, tree.value[:, 0], columns, weight)
+
+    @classmethod
+    def blank(cls) -> Self:
+        """A lone leaf that adds nothing."""
+        none, zero = np.array([-1]), np.array([0])
+        return cls(none, none, zero, np.zeros(1), np.zeros((1, 1)), zero)
 
     @property
     def order(self) -> Ints:
@@ -129,7 +137,7 @@ def _flatten(tree: Tree) -> tuple[NDArray[Any], ...]:
         child.astype(np.uint32),
         np.bincount(nodes, minlength=len(order)).astype(np.uint32),
         tree.columns[columns].astype(np.uint32),
-        amounts[nodes, columns],
+        amounts[nodes, columns] * tree.weight,
     )
 
 

@@ -11,6 +11,8 @@ from soilscape.core.contracts.context import Context
 from soilscape.core.contracts.method import Method
 from soilscape.core.contracts.samples import Samples
 from soilscape.core.errors import counted
+from soilscape.core.trees.features import magnitude
+from soilscape.core.trees.flat import Tree
 
 DISTINCT_SHARE = 1 - 1 / math.e
 """The share of a bootstrap's draws that are distinct samples."""
@@ -62,6 +64,13 @@ class ForestMethod(Method):
             "random_state": library_seed(context),
             "n_jobs": context.threads,
         }
+
+    def read(self, forest: Any, samples: Samples) -> list[Tree]:
+        """The trees of a forest that was fitted to the classes, or to the values over their `magnitude`."""
+        columns, unit = (
+            (forest.classes_, 1.0) if samples.classes else (np.array([0]), magnitude(samples.target))
+        )
+        return [Tree.from_sklearn(tree.tree_, columns, unit) for tree in forest.estimators_]
 
 
 def library_seed(context: Context) -> int:
