@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 import soilscape
+from tests.made import Landscape
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -45,3 +46,22 @@ def registry():
 @pytest.fixture
 def context(registry):
     return soilscape.Context(registry, seed=1)
+
+
+@pytest.fixture
+def run(registry, tmp_path_factory, monkeypatch):
+    """`soilscape.run` into a fresh folder. Charts take most of a small job's time, so only `draw` draws them."""
+
+    def run(process, draw=False, **inputs):
+        with monkeypatch.context() as patch:
+            if not draw:
+                patch.setattr("soilscape.core.reports.page._image", lambda chart: "")
+            defaults = {"out": tmp_path_factory.mktemp(process), "registry": registry}
+            return soilscape.run(process, **(defaults | inputs))
+
+    return run
+
+
+@pytest.fixture
+def landscape(tmp_path):
+    return Landscape(tmp_path)

@@ -1,5 +1,6 @@
 """Progress and results in a terminal."""
 
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,7 +40,9 @@ def show_result(metrics: dict[str, Any], folder: Path, files: list[str]) -> None
     else:
         _show_scores(console, names if isinstance(names, str) else "score", scores, baseline)
     for note in metrics.get("notes", ()):
-        console.print(f"Note: {note}")
+        console.print(
+            f"Note: {textwrap.shorten(note, 400, placeholder=' ... (see metrics.json)')}", soft_wrap=True
+        )
     console.print(f"Wrote to {folder}: {', '.join(files)}", soft_wrap=True)
 
 

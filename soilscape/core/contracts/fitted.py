@@ -1,7 +1,7 @@
 """A model together with the method that made it."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Protocol
 
 import numpy as np
 from pydantic import PlainSerializer, PlainValidator, SerializationInfo, ValidationInfo
@@ -11,6 +11,10 @@ from soilscape.core.contracts.prediction import SPREAD_LEVELS, Prediction
 from soilscape.core.contracts.samples import Places, Samples
 from soilscape.core.errors import PluginError
 from soilscape.core.reports.blocks import Block
+
+
+class Predicts(Protocol):
+    def predict(self, places: Places) -> Prediction: ...
 
 
 @dataclass(frozen=True)

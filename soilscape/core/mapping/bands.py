@@ -11,12 +11,15 @@ from soilscape.core.arrays import Floats
 from soilscape.core.contracts.prediction import Prediction
 from soilscape.core.contracts.process import Output
 from soilscape.core.contracts.samples import Places
+from soilscape.core.joint import texture
+from soilscape.core.joint.composition import Part
 from soilscape.core.mapping.model import Predictor
 from soilscape.core.mapping.tiles import Band, Painted
 
 PREDICTION = Output("prediction.tif", "The mean, or the most probable class.")
 UNCERTAINTY = Output("uncertainty.tif", "The SD and quantiles; for classes, entropy and the confusion index.")
 PROBABILITIES = Output("probabilities.tif", "The probability of each class.")
+TEXTURE = Output("texture.tif", "For a composition of sand, silt and clay: the USDA texture class.")
 
 
 def quantile_name(level: float) -> str:
@@ -42,22 +45,38 @@ class PredictionPainter:
     quantiles: Sequence[float]
 
     def __call__(self, places: Places) -> Painted:
+        return self.paint(self.predict(places))
+
+    def prefix(self, predictor: Predictor) -> str:
+        """With several targets, bands are named by target."""
+        return f"{predictor.target.name}_" if len(self.predictors) > 1 else ""
+
+    def predict(self, places: Places) -> list[Prediction]:
+        if isinstance(part := self.predictors[0].joint, Part) and len(self.predictors) == len(part.members):
+            return part.predict_all(places)
+        return [predictor.predict(places) for predictor in self.predictors]
+
+    def paint(self, predictions: Sequence[Prediction]) -> Painted:
         bands: dict[Output, list[Band]] = {}
         counts: Counter[str] = Counter()
-        for predictor in self.predictors:
-            prediction = predictor.fitted.predict(places)
-            name = predictor.target.name
-            counts[f"could not be predicted for '{name}' and are empty"] = int((~prediction.known).sum())
+        for predictor, prediction in zip(self.predictors, predictions, strict=True):
+            target = predictor.target
+            counts[f"could not be predicted for '{target.name}' and are empty"] = int(
+                (~prediction.known).sum()
+            )
             own = (
                 _classes(predictor, prediction)
-                if predictor.target.classes
+                if target.classes
                 else self._values(predictor, prediction, counts)
             )
             own[UNCERTAINTY] += [Band(layer, values) for layer, values in prediction.layers.items()]
-            if len(self.predictors) > 1:
-                own[UNCERTAINTY] = [replace(band, name=f"{name}_{band.name}") for band in own[UNCERTAINTY]]
+            own[UNCERTAINTY] = [replace(b, name=self.prefix(predictor) + b.name) for b in own[UNCERTAINTY]]
             for output, added in own.items():
                 bands.setdefault(output, []).extend(added)
+        fractions = texture.find_fractions([predictor.target.name for predictor in self.predictors])
+        if fractions and isinstance(self.predictors[0].joint, Part):
+            codes = texture.texture_class(*(bands[PREDICTION][index].values for index in fractions))
+            bands[TEXTURE] = [Band("texture", codes, labels=texture.CLASSES)]
         return Painted(bands, +counts)
 
     def _values(
@@ -65,7 +84,7 @@ class PredictionPainter:
     ) -> dict[Output, list[Band]]:
         assert predictor.calibration is not None
         target, distribution = predictor.target, predictor.calibration(prediction)
-        clipped = np.abs(predictor.calibration.limited(prediction.mean) - prediction.mean) > 0
+        clipped = np.abs(predictor.calibration.limited(prediction.mean) - prediction.mean) > 1e-12
         counts[f"had a mean beyond the bounds of '{target.name}', and were set to the bound"] = int(
             clipped.sum()
         )

@@ -8,12 +8,15 @@ import numpy as np
 from pydantic import field_validator, model_validator
 
 from soilscape.core.contracts.fitted import Member
+from soilscape.core.contracts.prediction import Prediction
 from soilscape.core.contracts.process import Job
 from soilscape.core.contracts.records import FloatArray, Record
 from soilscape.core.contracts.samples import Covariate, Places, Samples
 from soilscape.core.data.crs import parse_crs
 from soilscape.core.data.files import File
 from soilscape.core.errors import InputError, PluginError
+from soilscape.core.joint.chain import Chained
+from soilscape.core.joint.composition import Part
 from soilscape.core.mapping.archive import read_archive, write_archive
 from soilscape.core.validation.calibration import Calibration
 from soilscape.core.workflow.targets import Target
@@ -26,6 +29,8 @@ class Predictor(Record):
 
     target: Target
     fitted: Member
+    joint: Chained | Part | None = None
+    """Where the target depends on others: what predicts it, with `fitted` among its parts."""
     samples: Samples
     """With the folds of the validation's first repeat."""
     calibration: Calibration | None
@@ -52,6 +57,9 @@ class Predictor(Record):
             raise ValueError("Its parts do not belong together.")
         return self
 
+    def predict(self, places: Places) -> Prediction:
+        return (self.joint or self.fitted).predict(places)
+
 
 class ModelFile(Record):
     crs: str | None
@@ -77,6 +85,10 @@ class ModelFile(Record):
     def covariates(self) -> tuple[Covariate, ...]:
         return self.predictors[0].samples.covariates
 
+    def figures(self, target: str) -> dict[str, Any]:
+        """What the validation found for one target."""
+        return {key: of_target(self.metrics, key, target) for key in ("n", "scores", "baseline", "intervals")}
+
     def save(self, path: Path) -> None:
         write_archive(path, self, self.seed)
 
@@ -93,6 +105,12 @@ class ModelFile(Record):
         return model
 
 
+def of_target(metrics: dict[str, Any], key: str, target: str) -> Any:
+    """One figure of one target. With several targets, metrics hold each figure keyed by target."""
+    figure = metrics.get(key)
+    return figure.get(target) if figure and isinstance(metrics.get("target"), list) else figure
+
+
 def probe_places(samples: Samples) -> Places:
     """Some samples' covariates, moved off their places so that an exact interpolator shows its settings."""
     places = samples.places.take(slice(None, None, math.ceil(len(samples) / PROBES)))
@@ -101,7 +119,7 @@ def probe_places(samples: Samples) -> Places:
 
 def _reproduces(predictor: Predictor) -> bool:
     try:
-        found = predictor.fitted.predict(probe_places(predictor.samples)).mean
+        found = predictor.predict(probe_places(predictor.samples)).mean
     except (ValueError, LookupError, PluginError):
         return False
     slack = 1e-6 * (1 if predictor.target.classes else predictor.samples.target.std())

@@ -31,9 +31,7 @@ def covariate_charts(predictor: Predictor) -> list[Block]:
         axes.set_xlabel("Rise in " + ("Brier score" if predictor.target.classes else "mean squared error"))
 
     caption = "Importance: how much worse the held-out predictions get when a covariate is shuffled."
-    curves = [
-        partial_dependence(predictor.fitted, places, c) for c in leading[:MOST_CURVES] if importance[c] > 0
-    ]
+    curves = [partial_dependence(predictor, places, c) for c in leading[:MOST_CURVES] if importance[c] > 0]
     return [
         Chart(caption, draw, (5, 3.2 if len(leading) < 14 else 4.2)),
         *(_curve(c, predictor.target) for c in curves),

@@ -6,8 +6,8 @@ from typing import Any
 from soilscape.core.contracts.process import REPORT, Job
 from soilscape.core.data.crs import reproject
 from soilscape.core.errors import counted
-from soilscape.core.mapping.bands import PREDICTION, UNCERTAINTY
-from soilscape.core.mapping.model import ModelFile, Predictor
+from soilscape.core.mapping.bands import PREDICTION, TEXTURE, UNCERTAINTY
+from soilscape.core.mapping.model import ModelFile, Predictor, of_target
 from soilscape.core.reports import validation as charts
 from soilscape.core.reports.blocks import Block, Headline, Paragraph, Section, Table
 from soilscape.core.reports.covariates import covariate_charts
@@ -15,7 +15,6 @@ from soilscape.core.reports.maps import Preview, map_chart
 from soilscape.core.reports.page import shown, write_report
 from soilscape.core.validation.assessment import Assessment
 from soilscape.core.validation.schemes import Plan
-from soilscape.core.workflow.results import of_target
 from soilscape.core.workflow.training import Trained
 
 _FIGURES = ("scores", "baseline", "intervals", "outside_applicability")
@@ -36,13 +35,21 @@ def write_mapping_report(
             "Validation": _validation(
                 predictor, figures, assessment, plan if index == 0 else None, model.crs
             ),
-            "Covariates": [*_applicability(figures["outside_applicability"]), *covariate_charts(predictor)],
+            "Covariates" if model.covariates else "Applicability": [
+                *_applicability(figures["outside_applicability"]),
+                *covariate_charts(predictor),
+            ],
             "Model": [*predictor.fitted.model.report(), _parameters(predictor)],
         }
         sections += [
             Section(f"{name}: {title.lower()}" if several else title, blocks)
             for title, blocks in parts.items()
         ]
+    if job.path(TEXTURE).exists():
+        texture = map_chart(
+            "The USDA class of the predicted sand, silt and clay.", Preview.of(job.path(TEXTURE))
+        )
+        sections.insert(0, Section("Texture", [texture]))
     first = model.predictors[0]
     method = first.fitted.method
     while method.name in ("transform", "position"):
@@ -139,8 +146,8 @@ def _applicability(outside: float | None) -> list[Block]:
         return []
     return [
         Paragraph(
-            f"{outside:.1%} of the map is outside the area of applicability: its covariates differ more from "
-            "the samples' than any usual held-out sample's did, so the scores and intervals "
+            f"{outside:.1%} of the map is outside the area of applicability: it differs more from "
+            "the samples than the held-out samples usually did, so the scores and intervals "
             "do not speak for it. The uncertainty process shows where."
         )
     ]

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist, pdist
 
 from soilscape.core.arrays import Floats, Ints, Mask
 from soilscape.core.contracts.encoding import Encoding
@@ -17,6 +19,8 @@ from soilscape.core.contracts.samples import UNSEEN, Places, Samples
 EXACT_SAMPLES = 5000
 """Past this many samples, the mean distance and the threshold are estimated from this many."""
 BLOCK_PAIRS = 2_000_000
+TREE_DIMENSIONS = 6
+TREE_FOLDS = 20
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,7 @@ class Applicability:
 
         A training sample's own index is its distance to the nearest sample in another of `folds`.
         """
+        samples = _comparable(samples)
         encoding = Encoding.one_hot(samples)
         matrix = encoding(samples)
         weights = (
@@ -64,12 +69,21 @@ class Applicability:
 
     def index(self, places: Places) -> Floats:
         return (
-            _nearest((self.encoding(places) - self.centre) * self.factor, self.training) / self.mean_distance
+            _nearest((self.encoding(_comparable(places)) - self.centre) * self.factor, self.training)
+            / self.mean_distance
         )
 
     def inside(self, places: Places, index: Floats) -> Mask:
         """A place with a class that no sample has is outside, whatever its index."""
         return (index <= self.threshold) & ~has_unseen_class(places).any(axis=1)
+
+    def share_outside(self, places: Places) -> float:
+        return float(1 - self.inside(places, self.index(places)).mean())
+
+
+def _comparable[P: Places](places: P) -> P:
+    """With no covariates, places differ by their position."""
+    return places if places.covariates else places.extend(["x", "y"], places.xy)
 
 
 def has_unseen_class(places: Places) -> Mask:
@@ -78,8 +92,6 @@ def has_unseen_class(places: Places) -> Mask:
 
 
 def _mean_distance(points: Floats) -> float:
-    from scipy.spatial.distance import cdist, pdist
-
     step = max(1, BLOCK_PAIRS // len(points))
     total = sum(
         pdist(points[start : start + step]).sum()
@@ -90,7 +102,16 @@ def _mean_distance(points: Floats) -> float:
 
 
 def _nearest(points: Floats, training: Floats, folds: tuple[Ints, Ints] | None = None) -> Floats:
-    """One matrix product finds the nearest sample; the distance to it is then taken exactly."""
+    """The distance to the nearest training point; with `folds` of both, to the nearest in another fold."""
+    if training.shape[1] <= TREE_DIMENSIONS and len(training) > EXACT_SAMPLES:
+        if folds is None:
+            return KDTree(training, balanced_tree=False).query(points)[0]
+        if len(labels := np.unique(folds[0])) <= TREE_FOLDS:
+            distances = np.empty(len(points))
+            for fold in labels:
+                distances[folds[0] == fold] = _nearest(points[folds[0] == fold], training[folds[1] != fold])
+            return distances
+    # One matrix product finds the nearest sample; the distance to it is then taken exactly.
     half_norms = 0.5 * (training**2).sum(axis=1)
     nearest = np.empty(len(points), np.int64)
     step = max(1, BLOCK_PAIRS // len(training))

@@ -82,7 +82,7 @@ class Calibration(Record):
         standard = np.sort(errors / (terms @ weights))
         # The i-th of n errors is exceeded by a new one with probability 1 - i / (n + 1).
         levels = np.linspace(1 / (count + 1), count / (count + 1), len(standard))
-        kept = np.unique(np.linspace(0, len(standard) - 1, MOST_KNOTS).round().astype(int))
+        kept = np.unique(((np.arange(MOST_KNOTS) + 0.5) / MOST_KNOTS * len(standard)).astype(int))
         return cls(
             scale=held_out.scale,
             bounds=bounds,
@@ -103,6 +103,19 @@ class Calibration(Record):
         even = np.interp(centre, self.anchors, self.weights[:-1])
         own = self.weights[-1]
         return Distribution(self, prediction.mean, centre, even + own * below, even + own * above)
+
+    @cached_property
+    def curve(self) -> tuple[Floats, Floats]:
+        """Levels and errors, with exponential tails: the worst error so far is not the worst there is."""
+        errors, levels = self.errors, self.levels
+        tail = min(max(3, len(errors) // 10), len(errors) - 1)
+        lower = errors[tail] - errors[: tail or 1].mean()
+        upper = errors[-tail:].mean() - errors[-tail - 1]
+        steps = np.arange(0.25, 10, 0.25)
+        return (
+            np.r_[levels[0] * np.exp(-steps[::-1]), levels, 1 - (1 - levels[-1]) * np.exp(-steps)],
+            np.r_[errors[0] - lower * steps[::-1], errors, errors[-1] + upper * steps],
+        )
 
     @cached_property
     def atoms(self) -> tuple[Floats, Floats]:
@@ -127,7 +140,7 @@ class Distribution:
     above: Floats
 
     def quantile(self, level: float) -> Floats:
-        return self._value(np.interp(level, self.calibration.levels, self.calibration.errors))
+        return self._value(np.interp(level, *self.calibration.curve))
 
     def exceedance(self, threshold: float) -> Floats:
         """The probability of a value above `threshold`."""
@@ -135,7 +148,8 @@ class Distribution:
         low, high = calibration.bounds
         offset = calibration.scale.forward(np.array([float(threshold)])) - self.centre
         standard = offset / np.where(offset < 0, self.below, self.above)
-        chance = 1 - np.interp(standard, calibration.errors, calibration.levels)
+        levels, errors = calibration.curve
+        chance = 1 - np.interp(standard, errors, levels, left=0, right=1)
         if (low is not None and threshold < low) or (high is not None and threshold >= high):
             return np.where(np.isnan(self.centre), np.nan, float(low is not None and threshold < low))
         return chance

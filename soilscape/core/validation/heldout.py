@@ -1,12 +1,13 @@
 """Held-out predictions on a fold plan, beside those of the baseline."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from soilscape.core.arrays import Floats, Ints, Mask
 from soilscape.core.contracts.context import Context
+from soilscape.core.contracts.fitted import Predicts
 from soilscape.core.contracts.method import Method
 from soilscape.core.contracts.prediction import Prediction
 from soilscape.core.contracts.process import Job
@@ -17,6 +18,9 @@ from soilscape.core.validation.importance import shuffled_losses
 from soilscape.core.validation.schemes import NEVER, Plan
 
 IMPORTANCE_SAMPLES = 2000
+
+type Learner = Callable[[Samples, tuple[int, int] | None, Context], Predicts]
+"""Fits in place of a plain method. It is told which repeat and fold are held out, if any."""
 
 
 @dataclass(frozen=True)
@@ -57,11 +61,12 @@ def hold_out(
     job: Job,
     progress: Progress,
     importance: bool = False,
+    learner: Learner | None = None,
 ) -> HeldOut:
     repeat, index = np.nonzero(plan.folds != NEVER)
     fold = plan.folds[repeat, index]
     baseline = np.concatenate([_baseline(samples, folds) for folds in plan.folds])
-    one_by_one = plan.fits == len(samples) == plan.folds.size
+    one_by_one = plan.fits == len(samples) == plan.folds.size and learner is None
     if one_by_one and (shortcut := method.leave_one_out(in_folds(samples, plan), context)) is not None:
         return HeldOut(index, repeat, fold, shortcut, baseline)
     with blame("validation"):
@@ -71,7 +76,7 @@ def hold_out(
         if importance and samples.covariates
         else 0
     )
-    task = _Fold(method, samples, plan, replace(context, threads=1, progress=Progress()), share)
+    task = _Fold(method, learner, samples, plan, replace(context, threads=1, progress=Progress()), share)
     results = list(
         progress.track(job.engine.map(task, _splits(plan)), plan.fits, f"Validating {method.name}")
     )
@@ -96,6 +101,7 @@ def baseline_of(samples: Samples) -> Floats:
 @dataclass(frozen=True)
 class _Fold:
     method: Method
+    learner: Learner | None
     samples: Samples
     plan: Plan
     context: Context
@@ -105,7 +111,11 @@ class _Fold:
         repeat, fold = split
         samples = in_folds(self.samples, self.plan, repeat)
         training, held = samples.take(samples.folds != fold), samples.take(samples.folds == fold)
-        fitted = self.context.fit(self.method, training)
+        fitted = (
+            self.learner(training, split, self.context)
+            if self.learner
+            else self.context.fit(self.method, training)
+        )
         rng = np.random.default_rng([self.context.seed, fold])
         probed = rng.random(len(held)) < self.importance_share
         losses = (

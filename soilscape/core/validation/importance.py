@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from soilscape.core.arrays import Floats
-from soilscape.core.contracts.fitted import Fitted
+from soilscape.core.contracts.fitted import Predicts
 from soilscape.core.contracts.samples import Covariate, Places, Samples
 from soilscape.core.validation.scores import squared_errors
 
@@ -15,7 +15,7 @@ DEPENDENCE_SAMPLES = 100
 DEPENDENCE_STEPS = 15
 
 
-def shuffled_losses(fitted: Fitted, held: Samples, donors: Places, rng: np.random.Generator) -> Floats:
+def shuffled_losses(fitted: Predicts, held: Samples, donors: Places, rng: np.random.Generator) -> Floats:
     """Per held-out sample and covariate, how much its loss rises with that value taken from a random donor.
 
     Drawing from the training samples instead of permuting works for folds of any size, even one sample.
@@ -42,7 +42,7 @@ class Dependence:
     """The mean prediction at each step; for classes, one column each."""
 
 
-def partial_dependence(fitted: Fitted, places: Places, column: int) -> Dependence:
+def partial_dependence(fitted: Predicts, places: Places, column: int) -> Dependence:
     """The mean prediction over the samples with one covariate set to each step (Friedman 2001)."""
     covariate, values = places.covariates[column], places.values[:, column]
     if covariate.levels:

@@ -16,7 +16,8 @@ def value_scores(observed: Floats, predicted: Floats) -> dict[str, float]:
     errors = predicted - observed
     covariance = np.mean((observed - observed.mean()) * (predicted - predicted.mean()))
     return {
-        "me": float(errors.mean()),
+        # Rounding noise would otherwise show as a bias of 1e-14.
+        "me": float(errors.mean()) if abs(errors.mean()) > 1e-12 * np.abs(errors).mean() else 0.0,
         "mae": float(np.abs(errors).mean()),
         "rmse": float(np.sqrt(np.mean(errors**2))),
         "mec": 1 - _ratio(np.mean(errors**2), observed.var()),

@@ -13,7 +13,7 @@ from soilscape.core.mapping.points import Spots, write_predictions
 from soilscape.core.mapping.tiles import Painter, write_maps
 from soilscape.core.progress import Progress
 from soilscape.core.workflow.independent import locate_like
-from soilscape.core.workflow.inputs import CoordinateInputs, CovariateInputs, PlaceInputs
+from soilscape.core.workflow.inputs import CoordinateInputs, LayerInputs, PlaceInputs
 
 type Destination = Domain | Spots
 
@@ -44,7 +44,7 @@ def find_destination(
 
 
 def destination_for_model(
-    model: ModelFile, place: PlaceInputs, coordinates: CoordinateInputs, covariates: CovariateInputs, job: Job
+    model: ModelFile, place: PlaceInputs, coordinates: CoordinateInputs, covariates: LayerInputs, job: Job
 ) -> Destination:
     """The model knows which layers hold classes, and their legends unless new ones are given."""
     classes = [covariate.name for covariate in model.covariates if covariate.levels is not None]

@@ -83,7 +83,7 @@ class SampleInputs(CoordinateInputs):
         return self
 
 
-class CovariateInputs(Parameters):
+class LayerInputs(Parameters):
     covariates: Annotated[tuple[LayerFile, ...], OneOrMore] = ()
     """GeoTIFFs of any grid and CRS, or polygon layers. A layer's name is its band description, else its
     file's stem."""
@@ -91,6 +91,9 @@ class CovariateInputs(Parameters):
     """The layers and columns that hold classes, unless the file or a legend shows it."""
     legends: Annotated[tuple[TableFile, ...], OneOrMore] = ()
     """Tables with `value` and `label`, each named <layer>_legend.csv or with a `layer` column."""
+
+
+class CovariateInputs(LayerInputs):
     columns: Names = ()
     """Covariates that are already columns of the samples. A layer of the same name is used for the map."""
 

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from soilscape.core.contracts.process import Job, Output
-from soilscape.core.contracts.samples import Places
 from soilscape.core.data.writing import write_csv
 from soilscape.core.mapping.bands import quantile_name
 from soilscape.core.mapping.model import Predictor
@@ -16,6 +15,8 @@ from soilscape.core.workflow.training import Trained
 
 RESIDUALS = Output("residuals.csv", "Each sample's observed value and held-out prediction.")
 MODEL = Output("model.zip", "The stored model. It contains the samples.")
+APPLICABILITY_PLACES = 10_000
+"""About this many cells are looked at to state the share of a map outside the area of applicability."""
 NO_SKILL = 0.02
 """A method that removes less of the baseline's squared error than this has shown no skill."""
 
@@ -27,13 +28,7 @@ def by_target(names: Sequence[str], figures: Sequence[dict[str, Any]]) -> dict[s
     return {key: {name: one[key] for name, one in zip(names, figures, strict=True)} for key in figures[0]}
 
 
-def of_target(metrics: dict[str, Any], key: str, name: str) -> Any:
-    """Undoes `by_target` for one figure."""
-    figure = metrics.get(key)
-    return figure.get(name) if figure and isinstance(metrics.get("target"), list) else figure
-
-
-def figures_of(trained: Trained, job: Job) -> dict[str, Any]:
+def figures_of(trained: Trained, table_rows: int, job: Job) -> dict[str, Any]:
     predictor, assessment = trained.predictor, trained.assessment
     samples, importance = predictor.samples, predictor.importance
     if assessment:
@@ -46,6 +41,7 @@ def figures_of(trained: Trained, job: Job) -> dict[str, Any]:
     return {
         "n": len(samples),
         "n_scored": len(np.unique(assessment.held_out.index)) if assessment else 0,
+        "rows_left_out": np.setdiff1d(np.arange(1, table_rows + 1), samples.rows),
         "units": predictor.target.units,
         "scores": assessment.scores if assessment else None,
         "baseline": assessment.baseline if assessment else None,
@@ -60,11 +56,6 @@ def figures_of(trained: Trained, job: Job) -> dict[str, Any]:
 def applicability_of(predictor: Predictor) -> Applicability:
     """Covariates count by their importance, and the threshold follows the validation's folds."""
     return Applicability.of(predictor.samples, predictor.importance, predictor.samples.folds)
-
-
-def share_outside(predictor: Predictor, places: Places) -> float:
-    applicability = applicability_of(predictor)
-    return float(1 - applicability.inside(places, applicability.index(places)).mean())
 
 
 def write_residuals(trained: Sequence[Trained], plan: Plan, tested: bool, job: Job) -> None:

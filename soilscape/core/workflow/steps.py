@@ -1,6 +1,8 @@
 """The steps that `interpolate`, `predict` and `ensemble` share."""
 
-from typing import Any
+from typing import Any, Self
+
+from pydantic import model_validator
 
 from soilscape.core.contracts.context import Context
 from soilscape.core.contracts.method import Method
@@ -10,8 +12,11 @@ from soilscape.core.data.crs import crs_name
 from soilscape.core.data.files import File
 from soilscape.core.data.layers import Layers
 from soilscape.core.data.writing import plain, write_json
-from soilscape.core.errors import blame, listing
-from soilscape.core.mapping.bands import PREDICTION, PROBABILITIES, UNCERTAINTY, PredictionPainter
+from soilscape.core.errors import InputError, blame, listing
+from soilscape.core.joint.closing import closed
+from soilscape.core.joint.composition import Kind
+from soilscape.core.joint.texture import find_fractions
+from soilscape.core.mapping.bands import PREDICTION, PROBABILITIES, TEXTURE, UNCERTAINTY, PredictionPainter
 from soilscape.core.mapping.domain import Domain, Outline
 from soilscape.core.mapping.model import ModelFile
 from soilscape.core.mapping.points import PREDICTIONS
@@ -22,31 +27,65 @@ from soilscape.core.workflow.destination import Destination, deliver, destinatio
 from soilscape.core.workflow.independent import read_test_survey
 from soilscape.core.workflow.inputs import CovariateInputs, Levels, ModellingInputs, PlaceInputs, SampleInputs
 from soilscape.core.workflow.results import (
+    APPLICABILITY_PLACES,
     MODEL,
     RESIDUALS,
+    applicability_of,
     by_target,
     figures_of,
-    share_outside,
     write_residuals,
 )
-from soilscape.core.workflow.survey import Survey, open_covariates, read_survey
+from soilscape.core.workflow.survey import Survey, check_enough, open_covariates, read_survey
 from soilscape.core.workflow.training import MAP_PLACES, Trained, Training, plan_for, wrapped
-
-APPLICABILITY_PLACES = 10_000
 
 
 class MappingProcess(ModellingInputs, PlaceInputs, SampleInputs, Process):
     """Samples in, a validated map with its uncertainty out."""
 
-    writes = (PREDICTION, UNCERTAINTY, PROBABILITIES, PREDICTIONS, METRICS, RESIDUALS, MODEL, REPORT, FETCHED)
+    writes = (
+        PREDICTION,
+        UNCERTAINTY,
+        PROBABILITIES,
+        TEXTURE,
+        PREDICTIONS,
+        METRICS,
+        RESIDUALS,
+        MODEL,
+        REPORT,
+        FETCHED,
+    )
 
     quantiles: Levels = (0.05, 0.5, 0.95)
     """The levels of the quantile bands. They are limits of prediction intervals for a single new sample."""
+    chain: bool = False
+    """With several targets, whether the predictions of earlier ones are covariates of later ones."""
+    composition: Kind | None = None
+    """Maps the targets as parts that sum to 100: by their log-ratios, or each alone and then rescaled.
+    Targets named after sand, silt and clay also give the USDA texture class."""
+
+    @model_validator(mode="after")
+    def _check_joint(self) -> Self:
+        if (self.chain or self.composition) and len(self.target) < 2:
+            raise InputError("This needs several targets.", "chain" if self.chain else "composition")
+        if self.composition and (self.chain or self.bounds not in (None, (0, 100))):
+            raise InputError(
+                "The parts of a composition lie within 0 and 100, and are not chained.", "composition"
+            )
+        if self.composition == "log-ratio" and self.transform != "none":
+            raise InputError("Log-ratios are a transform already.", "transform")
+        return self
 
     def map_samples(self, method: Method, covariates: CovariateInputs, job: Job) -> None:
         context = Context(job.registry, self.seed, job.engine.threads)
         layers, outline = open_covariates(covariates, job), Outline.read(self, job)
         survey = read_survey(self, job, layers, covariates, outline.crss)
+        if self.composition:
+            survey = closed(survey, self.composition, job.note)
+            check_enough(survey)
+            if not find_fractions([target.name for target in survey.targets]):
+                job.note(
+                    "There is no texture map, since the targets are not named after sand, silt and clay."
+                )
         method = wrapped(method, self, context)
         with blame("method"):
             for index in range(len(survey.targets)):
@@ -54,15 +93,19 @@ class MappingProcess(ModellingInputs, PlaceInputs, SampleInputs, Process):
         with blame("test_points"):
             file = self.test_points
             test = read_test_survey(file, survey, self, layers, covariates, job) if file else None
+            test = closed(test, self.composition, job.note) if test and self.composition else test
         destination = self._destination(survey, outline, layers, job)
 
         job.progress(0.02, "Planning the folds")
         spread = destination.spread(MAP_PLACES).xy if isinstance(destination, Domain) else None
         plan = plan_for(survey, self, spread, job)
         scored = self.validation.scheme != "none"
-        training = Training(survey, plan, test, scored, self.quantiles, context, job)
+        training = Training(
+            survey, plan, test, scored, self.quantiles, context, job, self.chain, self.composition
+        )
         fitting, count = job.progress.part(0.03, 0.6), len(survey.targets)
         trained = [training.train(method, i, fitting.part(i / count, (i + 1) / count)) for i in range(count)]
+        context.cache.clear()
 
         model = ModelFile(
             crs=survey.crs,
@@ -119,7 +162,7 @@ class MappingProcess(ModellingInputs, PlaceInputs, SampleInputs, Process):
             "method": method.model_dump(mode="json"),
             "validation": {"scheme": scheme, "description": description},
             "crs": crs_name(survey.crs),
-        } | by_target(names, [figures_of(one, job) for one in trained])
+        } | by_target(names, [figures_of(one, len(survey.table), job) for one in trained])
 
     def _finish(
         self,
@@ -132,12 +175,14 @@ class MappingProcess(ModellingInputs, PlaceInputs, SampleInputs, Process):
     ) -> None:
         metrics = dict(model.metrics)
         if destination:
-            places = destination.spread(APPLICABILITY_PLACES if model.covariates else MAP_PLACES)
+            places = destination.spread(APPLICABILITY_PLACES)
             paint = PredictionPainter(model.predictors, self.quantiles)
             deliver(destination, paint, places.take(slice(1)), job, progress.part(0, 0.85))
-            if model.covariates:
-                shares = [{"outside_applicability": share_outside(one, places)} for one in model.predictors]
-                metrics |= by_target([one.target.name for one in model.predictors], shares)
+            shares = [
+                {"outside_applicability": applicability_of(one).share_outside(places)}
+                for one in model.predictors
+            ]
+            metrics |= by_target([one.target.name for one in model.predictors], shares)
         progress(0.87, "Writing the report")
         metrics["notes"] = job.notes
         write_json(job.path(METRICS), metrics)

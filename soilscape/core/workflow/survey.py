@@ -119,7 +119,7 @@ def read_survey(
     with blame("site"):
         sites = _sites(located.xy, rows, table.labels(inputs.site) if inputs.site else None, job)
     survey = Survey(table, rows, located, crs, places, sites, tuple(about), observed)
-    _check_enough(survey)
+    check_enough(survey)
     return survey
 
 
@@ -149,7 +149,7 @@ def _sites(xy: Floats, rows: Ints, names: list[str | None] | None, job: Job) -> 
     return joined(sites, np.where(np.isnan(codes), -rows, codes).astype(np.int64))
 
 
-def _check_enough(survey: Survey) -> None:
+def check_enough(survey: Survey) -> None:
     for index, target in enumerate(survey.targets):
         known = survey.known(index)
         sites = len(np.unique(survey.sites[known]))

@@ -7,12 +7,13 @@ import numpy as np
 
 from soilscape.core.arrays import Floats
 from soilscape.core.contracts.context import Context
-from soilscape.core.contracts.fitted import Fitted
 from soilscape.core.contracts.method import Method
 from soilscape.core.contracts.process import Job
 from soilscape.core.contracts.samples import Samples
 from soilscape.core.data.tables import rows_text
 from soilscape.core.errors import InputError, blame, counted
+from soilscape.core.joint.chain import ChainLearner, Earlier
+from soilscape.core.joint.composition import Kind, PartLearner
 from soilscape.core.mapping.domain import hull_of, spread_over
 from soilscape.core.mapping.model import Predictor, probe_places
 from soilscape.core.progress import Progress
@@ -74,6 +75,8 @@ class Training:
     quantiles: Sequence[float]
     context: Context
     job: Job
+    chain: bool = False
+    composition: Kind | None = None
 
     def train(self, method: Method, index: int, progress: Progress) -> Trained:
         target, known = self.survey.targets[index], self.survey.known(index)
@@ -81,34 +84,49 @@ class Training:
         samples = in_folds(self.survey.samples(index), plan)
         if len(np.unique(samples.folds)) < 2:
             raise InputError(f"All samples of '{target.name}' fall in one fold.", "validation")
+        learner = self._learner(method, index)
         share = min(plan.fits / (plan.fits + 1), 0.9)
         held_out = hold_out(
-            method, samples, plan, self.context, self.job, progress.part(0, share), importance=True
+            method, samples, plan, self.context, self.job, progress.part(0, share), True, learner
         )
         held_out = self._predicted_only(held_out, samples)
         progress(share, f"Fitting {method.name} to all samples")
-        fitted = replace(self.context, progress=progress.part(share, 1)).fit(method, samples)
-        self.context.cache.clear()
+        context = replace(self.context, progress=progress.part(share, 1))
+        joint = learner(samples, None, context) if learner else None
+        fitted = joint.fitted if joint else context.fit(method, samples)
         for note in fitted.model.notes():
             self.job.note(f"{target.name}: {note}" if len(self.survey.targets) > 1 else note)
         predictor = Predictor(
             target=target,
             fitted=fitted,
+            joint=joint,
             samples=samples,
             calibration=None if target.classes else _calibration(held_out, samples),
             chances=_chances(held_out, samples) if target.classes else None,
             held_out=_first_repeat(held_out, len(samples)),
             importance=held_out.importance,
-            probes=fitted.predict(probe_places(samples)).mean,
+            probes=(joint or fitted).predict(probe_places(samples)).mean,
         )
         if self.test:
             return self._tested(predictor, self.test, index)
         assessment = assess(samples, held_out, self.quantiles) if self.scored else None
         return Trained(predictor, assessment, self.survey.located.xy[known])
 
+    def _learner(self, method: Method, index: int) -> ChainLearner | PartLearner | None:
+        survey = self.survey
+        if self.composition:
+            return PartLearner(method, self.composition, index, survey.rows, survey.observed)
+        if not (self.chain and index):
+            return None
+        earlier = (
+            Earlier(survey.targets[i].name, survey.samples(i), self.plan.take(survey.known(i)))
+            for i in range(index)
+        )
+        return ChainLearner(method, tuple(earlier))
+
     def _tested(self, predictor: Predictor, test: Survey, index: int) -> Trained:
         samples = test.samples(index)
-        held_out = self._predicted_only(_predict_test(predictor.fitted, predictor.samples, samples), samples)
+        held_out = self._predicted_only(_predict_test(predictor, samples), samples)
         trained = (predictor.calibration, predictor.samples) if predictor.calibration else None
         return Trained(
             predictor, assess(samples, held_out, self.quantiles, trained), test.located.xy[test.known(index)]
@@ -142,8 +160,8 @@ def _first_repeat(held_out: HeldOut, count: int) -> Floats:
     return means
 
 
-def _predict_test(fitted: Fitted, training: Samples, test: Samples) -> HeldOut:
-    prediction = fitted.predict(test.places)
+def _predict_test(predictor: Predictor, test: Samples) -> HeldOut:
+    prediction, training = predictor.predict(test.places), predictor.samples
     baseline = np.array([baseline_of(training)] * len(test))
     if unknown_classes := len(test.classes) - len(training.classes):
         padding = ((0, 0), (0, unknown_classes))

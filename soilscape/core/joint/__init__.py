@@ -1,0 +1,1 @@
+"""Targets that are mapped together: chains and compositions."""

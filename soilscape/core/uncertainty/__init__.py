@@ -1,0 +1,1 @@
+"""What a stored model can say about its own uncertainty."""
