@@ -16,17 +16,29 @@ from soilscape import (
     hookimpl,
 )
 
+PREFIX = "position:"
+
 
 def _extended[P: Places](places: P, anchors: np.ndarray) -> P:
     east, north = places.xy.T
     distances = np.hypot(east[:, None] - anchors[:, 0], north[:, None] - anchors[:, 1])
-    names = ["position:x", "position:y", *(f"position:distance{n + 1}" for n in range(len(anchors)))]
-    return places.extend(names, np.hstack([places.xy, distances]))
+    # Where one `position` wraps another, the inner one's fields replace the outer one's.
+    if any(name.startswith(PREFIX) for name in places.names):
+        places = places.select([name for name in places.names if not name.startswith(PREFIX)])
+    names = ["x", "y", *(f"distance{n + 1}" for n in range(len(anchors)))]
+    return places.extend([PREFIX + name for name in names], np.hstack([places.xy, distances]))
 
 
 class PositionModel(WrappingModel):
     anchors: FloatArray
     """They belong to the model, so that another grid gets the same fields."""
+
+    @field_validator("anchors")
+    @classmethod
+    def _check_anchors(cls, anchors: np.ndarray) -> np.ndarray:
+        if anchors.shape[1:] != (2,):
+            raise ValueError("The anchors must be pairs of coordinates.")
+        return anchors
 
     def predict(self, places: Places) -> Prediction:
         return self.member.predict(_extended(places, self.anchors))
@@ -40,7 +52,7 @@ class Position(Method):
     needs_covariates = False
     stored_as = PositionModel
 
-    method: MethodChoice
+    method: MethodChoice = Field("rf", validate_default=True)
     """The method that gets the further covariates."""
     fields: str = Field("xy", pattern=r"^(xy|corners|\d{1,2}x\d{1,2})$")
     """xy is the coordinates alone; corners adds the distances to the four corners and the centre; 5x5, or
@@ -55,6 +67,9 @@ class Position(Method):
 
     def check(self, samples: Samples) -> None:
         self.method.check(_extended(samples, self._anchors(samples)))
+
+    def space(self, samples: Samples) -> dict[str, list[str]]:
+        return {"fields": ["xy", "corners", "5x5", "7x7", "10x10"]}
 
     def fit(self, samples: Samples, context: Context) -> PositionModel:
         anchors = self._anchors(samples)

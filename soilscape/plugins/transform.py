@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Literal
 
 import numpy as np
+from pydantic import Field
 
 from soilscape import (
     Context,
@@ -18,6 +19,8 @@ from soilscape import (
 )
 from soilscape.core.contracts.prediction import SPREAD_LEVELS, Scale
 from soilscape.core.data.tables import rows_text
+from soilscape.core.ensembles.members import quiet
+from soilscape.core.reports.blocks import Block, Paragraph
 from soilscape.core.validation.calibration import Calibration
 
 
@@ -33,6 +36,11 @@ class TransformedModel(WrappingModel):
         quantiles = np.column_stack([distribution.quantile(level) for level in SPREAD_LEVELS])
         return replace(prediction, mean=distribution.mean, quantiles=quantiles)
 
+    def report(self) -> list[Block]:
+        scale, own = self.calibration.scale.name, super().report()
+        said = Paragraph(f"The model is fitted to the {scale} of the target; its figures are on that scale.")
+        return [said, *own] if own else []
+
 
 class Transform(Method):
     """Fits another method to the log, square root or logit of the target.
@@ -45,7 +53,7 @@ class Transform(Method):
     needs_covariates = False
     stored_as = TransformedModel
 
-    method: MethodChoice
+    method: MethodChoice = Field("qrf", validate_default=True)
     """The method that is fitted on the new scale."""
     transform: Literal["log", "sqrt", "logit"] = "log"
     """logit maps the range between the target's `bounds` to the whole line."""
@@ -57,7 +65,7 @@ class Transform(Method):
 
     def fit(self, samples: Samples, context: Context) -> TransformedModel:
         scaled = self._scaled(samples)
-        held_out = context.held_out(self.method, scaled)
+        held_out = quiet(context).held_out(self.method, scaled)
         on_scale = Prediction(held_out.mean, scaled=held_out, scale=self._scale(samples))
         return TransformedModel(
             member=context.fit(self.method, scaled),

@@ -1,0 +1,1 @@
+"""Combining several methods: their weights, their pooled prediction and their standing."""
