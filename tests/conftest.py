@@ -50,7 +50,7 @@ def context(registry):
 
 @pytest.fixture
 def run(registry, tmp_path_factory, monkeypatch):
-    """`soilscape.run` into a fresh folder. Charts take most of a small job's time, so only `draw` draws them."""
+    """`soilscape.run` into a fresh folder. Charts are slow, so only `draw` draws them."""
 
     def run(process, draw=False, **inputs):
         with monkeypatch.context() as patch:

@@ -27,7 +27,7 @@ class Column:
     @classmethod
     def of_table(cls, table: Table, name: str, as_classes: bool, note: Note) -> Self:
         if as_classes or not table.holds_numbers(name):
-            return cls.of_labels(table.labels(name))
+            return cls.of_labels(table.labels(name, note))
         return cls(table.numbers(name, note))
 
     def label(self, code: float) -> str:

@@ -114,7 +114,7 @@ class Raster:
         undeclared = set()
         scales, offsets = dataset.scales, dataset.offsets
         for band, values in zip(self.bands, stored, strict=True):
-            marks = (values == -9999) | (np.abs(values) >= 3.4e38)
+            marks = (values == -9999) | (np.abs(values) >= 3.39e38)
             if marks.any():
                 undeclared.add(band.name)
                 values[marks] = np.nan

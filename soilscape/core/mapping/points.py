@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from soilscape.core.arrays import Floats, Mask
+from soilscape.core.arrays import Mask
 from soilscape.core.contracts.process import Job, Output
 from soilscape.core.contracts.samples import Covariate, Places
 from soilscape.core.data.columns import Column, complete, places_of
-from soilscape.core.data.crs import reproject
+from soilscape.core.data.crs import LOCAL, reproject
 from soilscape.core.data.grid import TILE_SIDE
 from soilscape.core.data.layers import Layers
 from soilscape.core.data.locations import Locations
@@ -28,7 +28,7 @@ PREDICTIONS = Output("predictions.csv", "With `at`: the prediction and its uncer
 class Spots:
     """The rows of an `at` table. Those that lack coordinates or a covariate stay empty."""
 
-    xy: Floats
+    located: Locations
     valid: Mask
     places: Places
 
@@ -61,7 +61,7 @@ class Spots:
                 f"got no prediction: {rows_text(empty)}."
             )
         return cls(
-            located.xy,
+            located,
             valid,
             places_of(reproject(located.xy[valid], located.crs, crs), columns, covariates, valid),
         )
@@ -75,10 +75,14 @@ def write_predictions(spots: Spots, paint: Painter, job: Job, progress: Progress
     starts = range(0, len(spots.places), TILE_SIDE**2)
     blocks = (spots.places.take(slice(start, start + TILE_SIDE**2)) for start in starts)
     parts = list(progress.track(job.engine.map(paint, blocks), len(starts), "Predicting"))
-    table: dict[str, Any] = {"row": np.arange(1, len(spots.xy) + 1), "x": spots.xy[:, 0], "y": spots.xy[:, 1]}
+    table: dict[str, Any] = {
+        "row": np.arange(1, len(spots.located.xy) + 1),
+        "x": spots.located.xy[:, 0],
+        "y": spots.located.xy[:, 1],
+    }
     for output, bands in parts[0].bands.items():
         for index, band in enumerate(bands):
-            values = np.full(len(spots.xy), np.nan)
+            values = np.full(len(spots.located.xy), np.nan)
             values[spots.valid] = np.concatenate([part.bands[output][index].values for part in parts])
             name = f"p_{band.name}" if output == PROBABILITIES else band.name
             if output == PREDICTION:
@@ -87,7 +91,7 @@ def write_predictions(spots: Spots, paint: Painter, job: Job, progress: Progress
             table[name] = (
                 [None if np.isnan(code) else labels[int(code)] for code in values] if labels else values
             )
-    write_csv(job.path(PREDICTIONS), table)
+    write_csv(job.path(PREDICTIONS), table | {"crs": spots.located.crs or LOCAL})
     counts = sum((part.counts for part in parts), Counter[str]()) + unseen_classes(spots.places)
     for remark, count in sorted(counts.items()):
         job.note(f"{count:,} of {len(spots.places):,} locations {remark}.")

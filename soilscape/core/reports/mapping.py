@@ -5,6 +5,7 @@ from typing import Any
 
 from soilscape.core.contracts.process import REPORT, Job
 from soilscape.core.data.crs import reproject
+from soilscape.core.ensembles.standing import standing_blocks
 from soilscape.core.errors import counted
 from soilscape.core.mapping.bands import PREDICTION, TEXTURE, UNCERTAINTY
 from soilscape.core.mapping.model import ModelFile, Predictor, of_target
@@ -17,7 +18,7 @@ from soilscape.core.validation.assessment import Assessment
 from soilscape.core.validation.schemes import Plan
 from soilscape.core.workflow.training import Trained
 
-_FIGURES = ("scores", "baseline", "intervals", "outside_applicability")
+_FIGURES = ("scores", "baseline", "intervals", "outside_applicability", "members", "correlation")
 
 
 def write_mapping_report(
@@ -35,6 +36,7 @@ def write_mapping_report(
             "Validation": _validation(
                 predictor, figures, assessment, plan if index == 0 else None, model.crs
             ),
+            "Members": standing_blocks(figures),
             "Covariates" if model.covariates else "Applicability": [
                 *_applicability(figures["outside_applicability"]),
                 *covariate_charts(predictor),

@@ -24,8 +24,8 @@ type Spread = Literal["quantiles", "sd", "none"]
 MOST_KNOTS = 2001
 ERRORS_PER_WEIGHT = 20
 """With fewer held-out errors than this for each weight, the width's model would only fit their noise."""
-EVEN_SHARE = 0.15
-"""The share of the width that is the same everywhere, so that no interval collapses to a point."""
+EVEN_SHARE = 0.05
+"""The least share of the width that is the same everywhere, so that no interval collapses to a point."""
 
 
 class Calibration(Record):
@@ -78,7 +78,9 @@ class Calibration(Record):
         terms = np.column_stack(
             [*hats, np.where(errors < 0, below, above) * (count >= 2 * ERRORS_PER_WEIGHT)]
         )
-        weights = _width_weights(terms, np.abs(errors))
+        weights = _width_weights(
+            terms, np.abs(errors), max(EVEN_SHARE, 1 / (1 + count / (2 * ERRORS_PER_WEIGHT)))
+        )
         standard = np.sort(errors / (terms @ weights))
         # The i-th of n errors is exceeded by a new one with probability 1 - i / (n + 1).
         levels = np.linspace(1 / (count + 1), count / (count + 1), len(standard))
@@ -109,8 +111,8 @@ class Calibration(Record):
         """Levels and errors, with exponential tails: the worst error so far is not the worst there is."""
         errors, levels = self.errors, self.levels
         tail = min(max(3, len(errors) // 10), len(errors) - 1)
-        lower = errors[tail] - errors[: tail or 1].mean()
-        upper = errors[-tail:].mean() - errors[-tail - 1]
+        lower = np.mean(errors[tail] - errors[: tail or 1])
+        upper = np.mean(errors[-tail:] - errors[-tail - 1])
         steps = np.arange(0.25, 10, 0.25)
         return (
             np.r_[levels[0] * np.exp(-steps[::-1]), levels, 1 - (1 - levels[-1]) * np.exp(-steps)],
@@ -191,7 +193,7 @@ def _shape(prediction: Prediction, spread: Spread) -> tuple[Floats, Floats, Floa
     return prediction.mean, own, own
 
 
-def _width_weights(terms: Floats, sizes: Floats) -> Floats:
+def _width_weights(terms: Floats, sizes: Floats, even_share: float) -> Floats:
     """Non-negative weights for which `terms @ weights` is the expected size of an error."""
     from scipy.optimize import nnls
 
@@ -200,5 +202,5 @@ def _width_weights(terms: Floats, sizes: Floats) -> Floats:
     weights = even
     for _ in range(4):
         width = terms @ weights
-        weights = EVEN_SHARE * even + (1 - EVEN_SHARE) * nnls(terms / width[:, None], sizes / width)[0]
+        weights = even_share * even + (1 - even_share) * nnls(terms / width[:, None], sizes / width)[0]
     return weights

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from soilscape.core.contracts.process import Job, Output
+from soilscape.core.data.crs import LOCAL
 from soilscape.core.data.writing import write_csv
 from soilscape.core.mapping.bands import quantile_name
 from soilscape.core.mapping.model import Predictor
@@ -50,6 +51,7 @@ def figures_of(trained: Trained, table_rows: int, job: Job) -> dict[str, Any]:
         if importance is None
         else dict(zip(samples.names, importance.tolist(), strict=True)),
         "model": predictor.fitted.model.details(),
+        **trained.figures,
     }
 
 
@@ -73,13 +75,13 @@ def _residuals(trained: Trained, plan: Plan, tested: bool, name_target: bool) ->
     columns = {
         **({"target": [trained.predictor.target.name] * len(held_out.index)} if name_target else {}),
         "row": samples.rows[held_out.index],
-        "x": trained.xy[held_out.index, 0],
-        "y": trained.xy[held_out.index, 1],
+        "x": trained.located.xy[held_out.index, 0],
+        "y": trained.located.xy[held_out.index, 1],
         "repeat": held_out.repeat + 1,
         "fold": np.take(names, held_out.fold) if names else held_out.fold + 1,
     }
     if samples.classes:
-        return columns | {
+        columns |= {
             "observed": np.take(samples.classes, samples.labels[held_out.index]),
             "predicted": np.take(samples.classes, assessment.predicted.argmax(axis=1)),
             **{
@@ -87,9 +89,11 @@ def _residuals(trained: Trained, plan: Plan, tested: bool, name_target: bool) ->
                 for label, chances in zip(samples.classes, assessment.predicted.T, strict=True)
             },
         }
-    return columns | {
-        "observed": assessment.observed,
-        "predicted": assessment.predicted,
-        **{quantile_name(level): values for level, values in assessment.quantiles.items()},
-        **held_out.prediction.layers,
-    }
+    else:
+        columns |= {
+            "observed": assessment.observed,
+            "predicted": assessment.predicted,
+            **{quantile_name(level): values for level, values in assessment.quantiles.items()},
+            **held_out.prediction.layers,
+        }
+    return columns | {"crs": np.full(len(held_out.index), trained.located.crs or LOCAL, object)}

@@ -104,7 +104,9 @@ class MappingProcess(ModellingInputs, PlaceInputs, SampleInputs, Process):
             survey, plan, test, scored, self.quantiles, context, job, self.chain, self.composition
         )
         fitting, count = job.progress.part(0.03, 0.6), len(survey.targets)
-        trained = [training.train(method, i, fitting.part(i / count, (i + 1) / count)) for i in range(count)]
+        trained = [
+            self.train(training, method, i, fitting.part(i / count, (i + 1) / count)) for i in range(count)
+        ]
         context.cache.clear()
 
         model = ModelFile(
@@ -119,6 +121,10 @@ class MappingProcess(ModellingInputs, PlaceInputs, SampleInputs, Process):
         if scored:
             write_residuals(trained, plan, bool(test), job)
         self._finish(model, destination, trained, plan, job, job.progress.part(0.6, 1))
+
+    def train(self, training: Training, method: Method, index: int, progress: Progress) -> Trained:
+        """A process may add figures of its own here."""
+        return training.train(method, index, progress)
 
     def map_model(self, file: File, covariates: CovariateInputs, job: Job) -> None:
         with blame("model"):

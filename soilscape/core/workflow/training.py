@@ -1,7 +1,8 @@
 """Validating, calibrating and fitting a method for one target."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from soilscape.core.contracts.context import Context
 from soilscape.core.contracts.method import Method
 from soilscape.core.contracts.process import Job
 from soilscape.core.contracts.samples import Samples
+from soilscape.core.data.locations import Locations
 from soilscape.core.data.tables import rows_text
 from soilscape.core.errors import InputError, blame, counted
 from soilscape.core.joint.chain import ChainLearner, Earlier
@@ -33,8 +35,10 @@ class Trained:
     predictor: Predictor
     assessment: Assessment | None
     """None with the scheme `none`."""
-    xy: Floats
+    located: Locations
     """The coordinates, as the user gave them, of the assessment's samples."""
+    figures: Mapping[str, Any] = field(default_factory=dict)
+    """Further entries for metrics.json."""
 
 
 def wrapped(method: Method, inputs: ModellingInputs, context: Context) -> Method:
@@ -77,6 +81,7 @@ class Training:
     job: Job
     chain: bool = False
     composition: Kind | None = None
+    importance: bool = True
 
     def train(self, method: Method, index: int, progress: Progress) -> Trained:
         target, known = self.survey.targets[index], self.survey.known(index)
@@ -87,7 +92,7 @@ class Training:
         learner = self._learner(method, index)
         share = min(plan.fits / (plan.fits + 1), 0.9)
         held_out = hold_out(
-            method, samples, plan, self.context, self.job, progress.part(0, share), True, learner
+            method, samples, plan, self.context, self.job, progress.part(0, share), self.importance, learner
         )
         held_out = self._predicted_only(held_out, samples)
         progress(share, f"Fitting {method.name} to all samples")
@@ -110,7 +115,7 @@ class Training:
         if self.test:
             return self._tested(predictor, self.test, index)
         assessment = assess(samples, held_out, self.quantiles) if self.scored else None
-        return Trained(predictor, assessment, self.survey.located.xy[known])
+        return Trained(predictor, assessment, replace(self.survey.located, xy=self.survey.located.xy[known]))
 
     def _learner(self, method: Method, index: int) -> ChainLearner | PartLearner | None:
         survey = self.survey
@@ -129,7 +134,9 @@ class Training:
         held_out = self._predicted_only(_predict_test(predictor, samples), samples)
         trained = (predictor.calibration, predictor.samples) if predictor.calibration else None
         return Trained(
-            predictor, assess(samples, held_out, self.quantiles, trained), test.located.xy[test.known(index)]
+            predictor,
+            assess(samples, held_out, self.quantiles, trained),
+            replace(test.located, xy=test.located.xy[test.known(index)]),
         )
 
     def _predicted_only(self, held_out: HeldOut, samples: Samples) -> HeldOut:
