@@ -1,0 +1,1 @@
+"""Variograms, neighbourhoods and kriging."""
