@@ -1,14 +1,14 @@
 """Where the rows of a table lie."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
 
 from soilscape.core.arrays import Floats
 from soilscape.core.data.crs import WGS84, crs_name, is_geographic, parse_crs, reproject
-from soilscape.core.data.tables import Note, Table
+from soilscape.core.data.tables import Note, Table, rows_text
 from soilscape.core.errors import InputError, blame, listing
 
 PLANE_NAMES = (
@@ -29,6 +29,8 @@ class Where:
     """As typed: a code, a definition or "local"."""
     others: tuple[str | None, ...] = ()
     """The CRSs of the job's other files, the first of which is assumed if the table states none."""
+    needs_crs: bool = True
+    """If not, coordinates whose CRS nothing shows are passed on as they are."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Locations:
 def locate_rows(table: Table, where: Where, note: Note) -> Locations:
     if (where.x is None) != (where.y is None):
         raise InputError("Give both `x` and `y`, or neither.", "x" if where.y else "y")
+    if not where.crs and table.crs is None and table.matches("crs"):
+        where = replace(where, crs=_crs_in_column(table))
     with blame("crs"):
         stated = parse_crs(where.crs) if where.crs else None
     if table.geometries is not None and where.x is None:
@@ -57,8 +61,21 @@ def locate_rows(table: Table, where: Where, note: Note) -> Locations:
         xy = np.column_stack([table.numbers(x, note), table.numbers(y, note)])
         named_as_degrees = bool(re.match(r"lon|lng", x, re.I))
         crs = stated if where.crs else _assumed(table, xy, named_as_degrees, where, note)
+    if is_geographic(crs) and len(rows := np.flatnonzero((xy == 0).all(axis=1))):
+        note(f"In '{table.name}', longitude and latitude of 0 were read as missing: {rows_text(rows + 1)}.")
+        xy[rows] = np.nan
     _check_range(table, xy, crs)
     return Locations(xy, crs)
+
+
+def _crs_in_column(table: Table) -> str | None:
+    """A CSV file has no other way to say it, so the tables that Soilscape writes have such a column."""
+    stated = sorted(set(filter(None, table.labels("crs"))))
+    if len(stated) > 1:
+        raise InputError(
+            f"The column `crs` of '{table.name}' must hold one CRS, but has: {listing(stated, 4)}."
+        )
+    return stated[0] if stated else None
 
 
 def _points(table: Table) -> Floats:
@@ -72,7 +89,7 @@ def _points(table: Table) -> Floats:
         )
     xy = np.full((len(table), 2), np.nan)
     xy[counts == 1] = shapely.get_coordinates(geometries)
-    return xy
+    return np.where(np.isfinite(xy), xy, np.nan)
 
 
 def _usual_columns(table: Table, where: Where, stated: str | None, note: Note) -> tuple[str, str]:
@@ -97,6 +114,8 @@ def _assumed(table: Table, xy: Floats, named_as_degrees: bool, where: Where, not
         crs: str | None = WGS84
     elif where.others and (_fit_degrees(xy) or not is_geographic(where.others[0])):
         crs = where.others[0]
+    elif not where.needs_crs:
+        return None
     else:
         example = "EPSG:4326 for longitude and latitude" if _fit_degrees(xy) else "a code like EPSG:28992"
         raise InputError(
@@ -118,7 +137,7 @@ def _check_range(table: Table, xy: Floats, crs: str | None) -> None:
     wrong = np.isfinite(xy).all(axis=1) & ~np.isfinite(reproject(xy, crs, WGS84)).all(axis=1)
     if is_geographic(crs):
         wrong |= (np.abs(xy) > (360, 90)).any(axis=1)
-    elif len(xy) > 1 and not (np.abs(xy) > (180, 90)).any():
+    elif np.isfinite(xy).all(axis=1).sum() > 1 and not (np.abs(xy) > (180, 90)).any():
         raise InputError(
             f"The coordinates of '{table.name}' look like longitude and latitude, not like {crs_name(crs)}. "
             "If they are, set `crs` to EPSG:4326; if they are plane coordinates, to 'local'.",

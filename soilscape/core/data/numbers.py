@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -11,30 +12,16 @@ from soilscape.core.arrays import Floats, Ints
 
 type Cell = str | float | int | None
 
-MISSING_WORDS = frozenset(
-    {
-        "na",
-        "n/a",
-        "n.a.",
-        "nan",
-        "null",
-        "n.d.",
-        "n.d",
-        "nd",
-        "-",
-        "--",
-        ".",
-        "?",
-        "#n/a",
-        "\N{EN DASH}",
-        "\N{EM DASH}",
-    }
-)
+MISSING_WORDS = frozenset({
+    "na", "n/a", "n.a.", "nan", "null", "n.d.", "n.d", "nd", "#n/a",
+    "-", "--", ".", "?", "\N{EN DASH}", "\N{EM DASH}",
+})  # fmt: skip
 MISSING_LABELS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "NULL", "null", "n.d.", "-", "-9999"})
 """Fewer than for numbers, since "Nd" or "Na" may be the code of a soil class."""
-MISSING_NUMBER = -9999
+MISSING_NUMBERS = (-999, -9999, -99999)
 
 _NUMBER = re.compile(r"(<=?)?\s*([-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?)\s*%?", re.ASCII)
+_MEASUREMENT = re.compile(r"[<>~]?=?\s*[-+]?\d[\d.,]*\s*(\w?g/\w+|\w+S/\w+|ppm|ppb)?")
 _SPACED_THOUSANDS = re.compile(r"(?<=\d)[\s'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}(?!\d))")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 _OTHER = {".": ",", ",": "."}
@@ -61,10 +48,16 @@ def looks_numeric(cell: Cell) -> bool:
     return _match(cell) is not None if isinstance(cell, str) else cell is not None
 
 
+def looks_measured(cell: Cell) -> bool:
+    """A number, or what is meant as one though it cannot be read: ">100", "12 mg/kg"."""
+    return looks_numeric(cell) or bool(_MEASUREMENT.fullmatch(str(cell)))
+
+
 def label_of(cell: Cell) -> str | None:
     if cell is None:
         return None
-    text = re.sub(r"^(-?\d+)[.,]0$", r"\1", str(cell))
+    # macOS stores an accent apart from its letter.
+    text = re.sub(r"^(-?\d+)[.,]0$", r"\1", unicodedata.normalize("NFC", str(cell)))
     return None if text in MISSING_LABELS else text
 
 
@@ -87,7 +80,7 @@ def parse_numbers(cells: Sequence[Cell], table_has_decimal_commas: Callable[[], 
     for index, text in written.items():
         values[index] = _value(index, text, usual)
     values[below] /= 2
-    sentinels = np.flatnonzero((values == MISSING_NUMBER) | (np.abs(values) >= 3.4e38))
+    sentinels = np.flatnonzero(np.isin(values, MISSING_NUMBERS) | (np.abs(values) >= 3.39e38))
     values[sentinels] = np.nan
     return Parsed(values, np.array(below, np.int64), np.union1d(marked, sentinels).astype(np.int64))
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice, zip_longest
@@ -25,14 +26,25 @@ PREVIEW = 60
 def read_csv(file: File, limits: Limits, note: Note) -> Table:
     text = read_text(file, limits)
     limits.check("rows", text.count("\n") - 1, f"'{file.name}'")
+    opening = text[:1_000_000]
+    if re.search(r'"type"\s*:\s*"Feature(Collection)?"', opening):
+        raise InputError(
+            f"'{file.name}' is GeoJSON with other text before its first brace. Remove that text."
+        )
+    # Semicolons and tabs come first, since decimal commas also split lines evenly.
+    delimiter = max(";\t|,", key=lambda mark: _evenness(_split(opening, mark)))
+    if not _evenness(_split(opening, delimiter)):
+        text, delimiter = text.replace("\t", " "), " "
+    lines: list[Line] = []
     try:
-        # Semicolons and tabs come first, since decimal commas also split lines evenly.
-        delimiter = max(";\t|,", key=lambda mark: _evenness(_split(text[:1_000_000], mark)))
-        if not _evenness(_split(text[:1_000_000], delimiter)):
-            text, delimiter = text.replace("\t", " "), " "
-        return _table(file.name, list(_split(text, delimiter)), note)
+        # Strictly, or a quote that is never closed would swallow the rows after it.
+        lines.extend(_split(text, delimiter, strict=True))
     except csv.Error as error:
-        raise InputError(f"'{file.name}' is not a readable CSV file: {error}.") from None
+        raise InputError(
+            f"'{file.name}' cannot be read from line {lines[-1][0] + 1 if lines else 1} on: {error}. "
+            "Look there for a quotation mark that is not closed, or for text after a closing one."
+        ) from None
+    return _table(file.name, lines, note)
 
 
 def read_workbook(file: File, limits: Limits, note: Note, wanted: Iterable[str]) -> Table:
@@ -61,10 +73,9 @@ def _cell(value: Any) -> Cell:
     return value if isinstance(value, int | float) else str(value).strip()
 
 
-def _split(text: str, delimiter: str) -> Iterator[Line]:
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=delimiter != "\t"
-    )
+def _split(text: str, delimiter: str, strict: bool = False) -> Iterator[Line]:
+    stream = io.StringIO(text, newline="")
+    reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=delimiter != "\t", strict=strict)
     for fields in reader:
         cells: list[Cell] = [field.strip() for field in fields]
         if any(cells):
@@ -108,12 +119,7 @@ def _table(name: str, lines: list[Line], note: Note) -> Table:
         records
     ):
         header = ["", *header]
-    for number, cells in records:
-        if _filled(cells[len(header) :]):
-            raise InputError(
-                f"Line {number} of '{name}' has {len(cells)} cells, but the header has {len(header)}. "
-                "A decimal comma or a comma in a text needs quotes around it."
-            )
+    _check_widths(name, header, records, note)
     if skipped:
         note(f"Titles, units or remarks in '{name}' were not read as data: line {listing(sorted(skipped))}.")
     columns = zip_longest(header, *(cells for _, cells in records), fillvalue="")
@@ -124,6 +130,19 @@ def _table(name: str, lines: list[Line], note: Note) -> Table:
         tuple(cells for _, cells in named),
         np.array([number for number, _ in records]),
     )
+
+
+def _check_widths(name: str, header: list[Cell], records: list[Line], note: Note) -> None:
+    """A delimiter too many or too few moves values into the wrong columns."""
+    width = max(index for index, title in enumerate(header, 1) if title != "")
+    for number, cells in records:
+        if len(cells) > len(header) and _filled(cells[len(header) :]):
+            raise InputError(
+                f"Line {number} of '{name}' has {len(cells)} cells, but the header has {len(header)}. "
+                "A decimal comma or a comma in a text needs quotes around it."
+            )
+    if short := [number for number, cells in records if len(cells) < width]:
+        note(f"'{name}' has fewer cells than columns on line {listing(short)}; the last were taken as empty.")
 
 
 def _header_index(name: str, lines: list[Line]) -> int:
@@ -143,11 +162,12 @@ def _header_index(name: str, lines: list[Line]) -> int:
 
 
 def _is_units_row(records: list[Line]) -> bool:
-    """No number, and words above columns of numbers."""
+    """No number, and either words above columns of numbers or nothing but dashes."""
     if len(records) < 2 or _numbers(records[0][1]):
         return False
-    pairs = zip(records[0][1], records[1][1], strict=False)
-    return any(not is_missing(unit) and looks_numeric(value) for unit, value in pairs)
+    units = records[0][1]
+    pairs = zip(units, records[1][1], strict=False)
+    return set(units) <= {"", "-"} or any(not is_missing(unit) and looks_numeric(v) for unit, v in pairs)
 
 
 def _is_footer(cells: list[Cell], header: list[Cell], first: list[Cell]) -> bool:

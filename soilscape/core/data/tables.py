@@ -1,13 +1,15 @@
 """A user's table: cells as they were saved, read as numbers or labels on demand."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from soilscape.core.arrays import Floats, Ints
-from soilscape.core.data.numbers import Cell, NumberError, is_missing, label_of, looks_numeric, parse_numbers
+from soilscape.core.data.numbers import Cell, NumberError, is_missing, label_of, looks_measured, parse_numbers
 from soilscape.core.errors import InputError, counted, listing, unknown
 
 type Note = Callable[[str], None]
@@ -54,9 +56,13 @@ class Table:
         return f"row {index + 1}" + ("" if self.lines is None else f" (line {self.lines[index]})")
 
     def holds_numbers(self, name: str) -> bool:
-        """Whether numbers outnumber words, so that one stray word is an error and not a class."""
-        present = [cell for cell in self.cells[self.find(name)] if not is_missing(cell)]
-        return 2 * sum(map(looks_numeric, present)) >= len(present)
+        """Whether numbers outnumber words, so that one stray word is an error and not a class.
+
+        Distinct cells are counted too, since a word like "<LOD" may fill most of a column.
+        """
+        counts = {cell: n for cell, n in Counter(self.cells[self.find(name)]).items() if not is_missing(cell)}
+        numbers = [n for cell, n in counts.items() if looks_measured(cell)]
+        return 2 * sum(numbers) >= sum(counts.values()) or 2 * len(numbers) > len(counts)
 
     def numbers(self, name: str, note: Note) -> Floats:
         """A column as numbers, with NaN where a value is missing."""
@@ -78,10 +84,15 @@ class Table:
                 )
         return parsed.values
 
-    def labels(self, name: str) -> list[str | None]:
-        """A column as text, with None where a value is missing. The number 3.0 is "3"."""
+    def labels(self, name: str, note: Note | None = None) -> list[str | None]:
+        """A column as text, with None where a value is missing. The number 3.0 is "3".
+
+        Case may tell soil codes apart ("Ab", "AB"), so labels that look like typing slips are only noted.
+        """
         cells = self.cells[self.find(name)]
         known = {cell: label_of(cell) for cell in set(cells)}
+        if note and (alike := _alike(set(filter(None, known.values())))):
+            note(f"Column '{name}' has labels that look alike but were kept apart: {listing(alike)}.")
         return [known[cell] for cell in cells]
 
     def _shows_decimal_commas(self) -> bool:
@@ -96,8 +107,15 @@ def rows_text(rows: Ints) -> str:
     return f"row{'s' if len(rows) > 1 else ''} {listing(spans, 100)}"
 
 
+def _alike(labels: set[str]) -> list[str]:
+    spellings: dict[str, list[str]] = {}
+    for label in sorted(labels):
+        spellings.setdefault(_folded(label).rstrip(".,;"), []).append(f"'{label}'")
+    return [" and ".join(group) for group in spellings.values() if len(group) > 1]
+
+
 def _folded(name: str) -> str:
-    return re.sub(r"[\s_]+", " ", name).strip().casefold()
+    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name)).strip().casefold()
 
 
 def _bare(name: str) -> str:

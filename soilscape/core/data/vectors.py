@@ -15,6 +15,8 @@ from soilscape.core.data.tables import Table
 from soilscape.core.errors import InputError
 from soilscape.core.limits import Limits
 
+_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError, shapely.errors.ShapelyError)
+
 
 def read_layer(file: File, limits: Limits) -> Table:
     about, geometries, columns = read_features(file, limits)
@@ -39,7 +41,7 @@ def read_geojson(file: File, limits: Limits) -> Table:
                 features = [{"geometry": document}]
         limits.check("rows", len(features), f"'{file.name}'")
         geometries = np.empty(len(features), object)
-        geometries[:] = [shape(f["geometry"]) if f.get("geometry") else None for f in features]
+        geometries[:] = [_geometry(file, number, feature) for number, feature in enumerate(features, 1)]
         properties = [feature.get("properties") or {} for feature in features]
         names = tuple(dict.fromkeys(name for row in properties for name in row))
         limits.check("unpacked_bytes", 8 * len(names) * len(features), f"'{file.name}'")
@@ -47,11 +49,19 @@ def read_geojson(file: File, limits: Limits) -> Table:
         crs = _stated_crs(file, document.get("crs"))
     except InputError:
         raise
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, shapely.errors.ShapelyError):
+    except _MALFORMED:
         raise InputError(f"'{file.name}' is JSON, but not valid GeoJSON.") from None
     # GeoJSON is in degrees by definition, yet many programs write projected coordinates and say nothing.
-    in_degrees = np.abs(shapely.get_coordinates(geometries)).max(initial=0) <= 360
+    coordinates = shapely.get_coordinates(geometries)
+    in_degrees = np.abs(coordinates[np.isfinite(coordinates)]).max(initial=0) <= 360
     return Table(file.name, names, cells, geometries=geometries, crs=crs or (WGS84 if in_degrees else None))
+
+
+def _geometry(file: File, number: int, feature: Any) -> Any:
+    try:
+        return shape(feature["geometry"]) if feature.get("geometry") else None
+    except _MALFORMED:
+        raise InputError(f"In '{file.name}', feature {number} has no valid GeoJSON geometry.") from None
 
 
 def _stated_crs(file: File, member: Any) -> str | None:
