@@ -16,40 +16,48 @@ BLOCK_VALUES = 2**19
 
 
 class Design(Record):
-    """Call it with places to get centred columns: numbers in units of their SD, classes as indicators.
+    """Call it with places to get centred columns, in units of their SD.
 
-    Indicators keep their scale, or the rarest class would count the most.
+    The indicator of a class keeps its scale, or the rarest class would count the most.
     """
 
     encoding: Encoding
     names: tuple[str, ...]
+    indicators: tuple[bool, ...]
     centre: FloatArray
     factor: FloatArray
     """Zero for a column that is constant among the samples, so that it has no effect anywhere."""
 
     @model_validator(mode="after")
     def _check_shapes(self) -> Self:
-        if not self.centre.shape == self.factor.shape == (self.width,) == (self.encoding.width,):
+        sizes = (self.width,), (self.encoding.width,), (len(self.indicators),)
+        if len({*sizes, self.centre.shape, self.factor.shape}) > 1:
             raise ValueError("The columns' names, centres and scales do not agree in size.")
         return self
 
     @classmethod
-    def of(cls, samples: Samples) -> Self:
-        encoding = Encoding.one_hot(samples)
+    def of(cls, samples: Samples, ranks: bool = False) -> Self:
+        """With `ranks`, a class covariate is one column instead of an indicator for each class."""
+        encoding = Encoding.ordered(samples) if ranks else Encoding.one_hot(samples)
         columns = encoding(samples)
-        names, numeric = [], []
+        names, indicators = [], []
         for covariate, values in zip(samples.covariates, samples.values.T, strict=True):
-            if covariate.levels is None:
-                labels = [covariate.name]
-            else:
-                levels = (*covariate.levels, "other")
-                codes = np.unique(values.astype(np.int64) % len(levels))
-                labels = [f"{covariate.name} = {levels[code]}" for code in codes]
-            names += labels
-            numeric += [covariate.levels is None] * len(labels)
-        scale = np.where(numeric, columns.std(axis=0), 1)
-        factor = 1 / np.where(np.ptp(columns, axis=0) > 0, scale, np.inf)
-        return cls(encoding=encoding, names=names, centre=columns.mean(axis=0), factor=factor)
+            if covariate.levels is None or ranks:
+                names.append(covariate.name)
+                indicators.append(False)
+                continue
+            levels = (*covariate.levels, "other")
+            for code in np.unique(values.astype(np.int64) % len(levels)):
+                names.append(f"{covariate.name} = {levels[code]}")
+                indicators.append(True)
+        scale = np.where(indicators, 1, columns.std(axis=0))
+        return cls(
+            encoding=encoding,
+            names=names,
+            indicators=indicators,
+            centre=columns.mean(axis=0),
+            factor=1 / np.where(np.ptp(columns, axis=0) > 0, scale, np.inf),
+        )
 
     @property
     def width(self) -> int:
@@ -58,12 +66,20 @@ class Design(Record):
     def __call__(self, places: Places) -> Floats:
         return (self.encoding(places) - self.centre) * self.factor
 
+    def original(self, column: int, value: float) -> float:
+        """A value of a column in its covariate's own units, without the noise of the round trip."""
+        factor = self.factor[column]
+        return round(float(value / factor + self.centre[column]), 6 + int(np.floor(np.log10(factor))))
+
+
+def blocks(rows: int, values_per_row: int) -> list[slice]:
+    size = max(16, BLOCK_VALUES // values_per_row)
+    return [slice(start, start + size) for start in range(0, max(rows, 1), size)]
+
 
 def in_blocks(predict: Callable[[Places], Floats], places: Places, values_per_place: int) -> Floats:
     """Predict a tile piece by piece, so that memory does not grow with the model's width."""
-    size = max(16, BLOCK_VALUES // max(values_per_place, 1))
-    starts = range(0, max(len(places), 1), size)
-    return np.concatenate([predict(places.take(slice(start, start + size))) for start in starts])
+    return np.concatenate([predict(places.take(part)) for part in blocks(len(places), values_per_place)])
 
 
 class Present(Record):

@@ -1,0 +1,163 @@
+"""Support vector machines with a radial kernel."""
+
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from soilscape import Context, FloatArray, Method, Places, Prediction, Samples, StoredModel, hookimpl
+from soilscape.core.arrays import Floats, Ints
+from soilscape.core.contracts.records import Record
+from soilscape.core.errors import LimitError, counted
+from soilscape.core.learners.design import Design, Present, in_blocks
+from soilscape.core.learners.margins import Duels, coupled, fit_odds, radial_kernel
+from soilscape.core.reports.blocks import Block, Paragraph
+
+MOST_SAMPLES = 50_000
+"""Fitting takes time in proportion to at least their square."""
+
+
+class Regression(Record):
+    vectors: FloatArray
+    weights: FloatArray
+    offset: float
+
+    def fits(self, width: int) -> bool:
+        return self.weights.ndim == 1 and self.vectors.shape == (len(self.weights), width)
+
+    def predict(self, places: Places, design: Design, gamma: float) -> Floats:
+        def mean(block: Places) -> Floats:
+            return radial_kernel(design(block), self.vectors, gamma) @ self.weights + self.offset
+
+        return in_blocks(mean, places, design.width + len(self.vectors))
+
+
+class Classification(Duels):
+    present: Present
+    slopes: FloatArray
+    biases: FloatArray
+
+    def fits(self, width: int) -> bool:
+        pairs = (len(self.present.found),) * 2
+        return super().fits(width) and self.slopes.shape == self.biases.shape == self.offsets.shape == pairs
+
+    def predict(self, places: Places, design: Design, gamma: float) -> Floats:
+        def probabilities(block: Places) -> Floats:
+            margins = self.margins(design(block), gamma)
+            return coupled(self.slopes * margins + self.biases)
+
+        width = design.width + len(self.vectors) + self.offsets.size
+        return self.present.padded(in_blocks(probabilities, places, width))
+
+
+class SvmModel(StoredModel):
+    design: Design
+    gamma: float = Field(gt=0)
+    machine: Regression | Classification
+
+    @model_validator(mode="after")
+    def _check_shapes(self) -> Self:
+        if not self.machine.fits(self.design.width):
+            raise ValueError("The support vectors do not match their weights, the covariates or the classes.")
+        return self
+
+    def predict(self, places: Places) -> Prediction:
+        return Prediction(self.machine.predict(places, self.design, self.gamma))
+
+    def details(self) -> dict[str, Any]:
+        return {"support_vectors": len(self.machine.vectors), "gamma": self.gamma}
+
+    def report(self) -> list[Block]:
+        text = (
+            f"A radial kernel with gamma {self.gamma:.3g} "
+            f"on {counted(self.design.width, 'standardised column')} "
+            f"and {counted(len(self.machine.vectors), 'support vector')}."
+        )
+        if isinstance(self.machine, Classification):
+            text += " The probabilities were fitted to the margins of held-out samples."
+        return [Paragraph(text)]
+
+
+class Svm(Method):
+    """A support vector machine with a radial kernel, on standardised covariates.
+
+    It gives smooth maps, and gains much from tuning.
+    """
+
+    name = "svm"
+    tasks = ("values", "classes")
+    stored_as = SvmModel
+
+    cost: float = Field(1.0, gt=0, le=10_000)
+    """The price of an error. A higher one follows the samples more closely."""
+    gamma: float | None = Field(None, gt=0, le=1e6)
+    """In the kernel exp(-gamma d²); by default 1 over the summed variance of the standardised covariates."""
+    epsilon: float = Field(0.1, ge=0, le=10)
+    """For values, errors below this many SDs of the target cost nothing."""
+
+    def check(self, samples: Samples) -> None:
+        super().check(samples)
+        if len(samples) > MOST_SAMPLES:
+            raise LimitError(
+                f"'svm' takes at most {MOST_SAMPLES:,} samples, but there are {len(samples):,}. "
+                "Choose 'rf' or 'xgboost'."
+            )
+
+    def space(self, samples: Samples) -> dict[str, list[float]]:
+        usual = _usual_gamma(Design.of(samples)(samples))
+        return {
+            "cost": [0.25, 1.0, 4.0, 16.0, 64.0],
+            "gamma": [float(f"{usual * factor:.3g}") for factor in (1 / 16, 1 / 4, 1, 4)],
+        }
+
+    def fit(self, samples: Samples, context: Context) -> SvmModel:
+        design = Design.of(samples)
+        columns = design(samples)
+        gamma = self.gamma or _usual_gamma(columns)
+        if samples.classes:
+            return SvmModel(
+                design=design, gamma=gamma, machine=self._classify(columns, gamma, samples, context)
+            )
+        return SvmModel(design=design, gamma=gamma, machine=self._regress(columns, gamma, samples.target))
+
+    def _regress(self, columns: Floats, gamma: float, target: Floats) -> Regression:
+        from sklearn.svm import SVR
+
+        mean, sd = target.mean(), target.std() or 1
+        machine = SVR(C=self.cost, gamma=gamma, epsilon=self.epsilon).fit(columns, (target - mean) / sd)
+        return Regression(
+            vectors=machine.support_vectors_,
+            weights=machine.dual_coef_[0] * sd,
+            offset=machine.intercept_[0] * sd + mean,
+        )
+
+    def _classify(self, columns: Floats, gamma: float, samples: Samples, context: Context) -> Classification:
+        present, labels = Present.of(samples)
+        margins = np.full((len(labels), len(present.found)), np.nan)
+        folds = context.folds(samples) if np.ptp(samples.groups) else np.empty(0)
+        for fold in np.unique(folds):
+            known = np.unique(labels[folds != fold])
+            held = np.flatnonzero((folds == fold) & np.isin(labels, known))
+            duels = self._duels(columns[folds != fold], gamma, labels[folds != fold])
+            own = np.searchsorted(known, labels[held])
+            margins[np.ix_(held, known)] = duels.own_margins(columns[held], own, gamma)
+        slopes, biases = fit_odds(margins, labels)
+        duels = self._duels(columns, gamma, labels)
+        return Classification(**dict(duels), present=present, slopes=slopes, biases=biases)
+
+    def _duels(self, columns: Floats, gamma: float, labels: Ints) -> Duels:
+        from sklearn.svm import SVC
+
+        if not np.ptp(labels):
+            return Duels(vectors=columns[:0], counts=[0], weights=np.empty((0, 1)), offsets=[[0]])
+        return Duels.of(SVC(C=self.cost, gamma=gamma).fit(columns, labels))
+
+
+def _usual_gamma(columns: Floats) -> float:
+    """Two samples picked at random are then about exp(-2) alike, however many covariates there are."""
+    return 1 / max(float(columns.var(axis=0).sum()), 0.1)
+
+
+@hookimpl
+def soilscape_methods() -> list[type[Method]]:
+    return [Svm]
