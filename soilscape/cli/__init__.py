@@ -8,7 +8,7 @@ import click
 
 from soilscape.core.errors import InputError, SoilscapeError
 
-COMMANDS = ("demo", "methods", "run", "serve", "worker")
+COMMANDS = ("demo", "methods", "run", "serve", "token", "worker")
 """Each is the function of that name in the module of that name, imported only when it is called."""
 
 

@@ -1,13 +1,15 @@
 """The contract of a process: declared inputs, declared outputs, and the steps between."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from soilscape.core.contracts.parameters import Parameters
 from soilscape.core.engine import Engine, Threads
 from soilscape.core.limits import Limits
+from soilscape.core.network.client import Network
 from soilscape.core.progress import Progress
 
 if TYPE_CHECKING:
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 
 MEDIA_TYPES = {
     ".tif": "image/tiff; application=geotiff; profile=cloud-optimized",
+    ".tiff": "image/tiff; application=geotiff",
     ".json": "application/json",
     ".geojson": "application/geo+json",
     ".gpkg": "application/geopackage+sqlite3",
@@ -31,6 +34,8 @@ class Output:
 
     file: str
     description: str
+    schema: Mapping[str, Any] | None = field(default=None, compare=False)
+    """For a small JSON or text value: its schema. The service then answers with the value, not a link."""
 
     @property
     def id(self) -> str:
@@ -57,6 +62,8 @@ class Job:
     limits: Limits = field(default_factory=Limits)
     progress: Progress = field(default_factory=Progress)
     notes: list[str] = field(default_factory=list)
+    network: Network = field(default_factory=Network)
+    """The only way to make a request: it keeps to the operator's policy."""
 
     def note(self, sentence: str) -> None:
         """Record something that was dropped, merged, clipped or assumed."""

@@ -1,0 +1,72 @@
+"""`soilscape demo`: the bundled Meuse data, through the running service."""
+
+import json
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from soilscape.cli.display import progress_bar, show_result
+from soilscape.core.errors import InputError, SoilscapeError
+from soilscape.core.network.client import Network
+
+CLIENT = Network(private=("127.0.0.1",))
+
+
+@click.command()
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="soilscape-demo",
+    show_default=True,
+    help="The folder for the results.",
+)
+def demo(out: Path) -> None:
+    """Start the service, map zinc on the Meuse flood plain through it, and stop."""
+    from soilscape.service.instance import Service
+    from soilscape.service.jobs.worker import working
+    from soilscape.service.server import serving
+    from soilscape.service.settings import DEMO_DATA, Settings
+
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write to '{out}': {error.strerror}.", "out") from None
+    with tempfile.TemporaryDirectory(prefix="soilscape-") as data_dir:
+        service = Service.open(Settings.load(port=0, data_dir=Path(data_dir)))
+        with working(service), serving(service) as url:
+            click.echo(f"Mapping zinc in the topsoil of the Meuse flood plain, through the service at {url}")
+            job = _submit(url, DEMO_DATA)
+            _follow(job)
+            links = CLIENT.get(f"{job}/results").json().values()
+            for link in links:
+                CLIENT.download(link["href"], out / link["title"])
+    show_result(json.loads((out / "metrics.json").read_bytes()), out, [link["title"] for link in links])
+    click.echo(f"Open {out / 'report.html'} to see the maps.")
+
+
+def _submit(url: str, data: Path) -> str:
+    def upload(name: str) -> dict[str, Any]:
+        return {"href": CLIENT.post(f"{url}/files?name={name}", (data / name).read_bytes()).json()["href"]}
+
+    inputs = {
+        "points": upload("points.csv"),
+        "target": "zinc",
+        "units": "mg/kg",
+        "crs": "EPSG:28992",
+        "covariates": [upload(name) for name in ("dist.tif", "ffreq.tif", "soil.tif")],
+        "legends": [upload(name) for name in ("ffreq_legend.csv", "soil_legend.csv")],
+    }
+    body, headers = json.dumps({"inputs": inputs}).encode(), {"Content-Type": "application/json"}
+    return CLIENT.post(f"{url}/processes/predict/execution", body, headers).headers["Location"]
+
+
+def _follow(job: str) -> None:
+    with progress_bar() as show:
+        while (status := CLIENT.get(job).json())["status"] in ("accepted", "running"):
+            show(status["progress"] / 100, status["message"])
+            time.sleep(0.1)
+    if status["status"] != "successful":
+        raise SoilscapeError(status["message"])

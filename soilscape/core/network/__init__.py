@@ -1,0 +1,1 @@
+"""The one policy for outbound requests: inputs, redirects, next links and callbacks."""

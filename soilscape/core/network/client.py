@@ -1,0 +1,162 @@
+"""Requests under the policy, with limits on size and time."""
+
+import json
+import socket
+import ssl
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from email.message import Message
+from http.client import HTTPConnection, HTTPException, HTTPResponse, IncompleteRead
+from pathlib import Path
+from typing import Any
+from urllib.parse import urljoin
+
+from soilscape.core.errors import LimitError
+from soilscape.core.network.policy import NetworkError, Policy
+from soilscape.core.network.urls import Target
+
+REDIRECTS = 5
+CONNECT_SECONDS = 10
+type Headers = Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Answer:
+    url: str
+    """Where it came from after redirects: the base of relative links."""
+    headers: Message
+    body: bytes
+
+    def json(self) -> Any:
+        try:
+            return json.loads(self.body)
+        except (ValueError, RecursionError):
+            raise NetworkError(f"{Target.of(self.url)} did not answer with JSON.") from None
+
+
+@dataclass(frozen=True)
+class Network(Policy):
+    """The way out for processes and plugins, as `job.network`. Any answer but a 2xx is a `NetworkError`."""
+
+    download_bytes: int = 4 * 1024**3
+    """Size of a file that is written to disk."""
+    answer_bytes: int = 64 * 1024**2
+    """Size of an answer that is held in memory."""
+    seconds: float = 600
+    """Time for one request with its redirects, to the last byte."""
+
+    def check(self, url: str) -> None:
+        """Refuse a URL that the policy forbids, without contacting it."""
+        self.addresses(Target.of(url))
+
+    def get(self, url: str, headers: Headers | None = None) -> Answer:
+        return self._answer("GET", url, headers or {}, None)
+
+    def post(self, url: str, body: bytes, headers: Headers | None = None) -> Answer:
+        """Follows no redirect, so that the body goes only where it was sent."""
+        return self._answer("POST", url, headers or {}, body)
+
+    def download(self, url: str, path: Path, headers: Headers | None = None) -> None:
+        with path.open("wb") as file:
+            for _, _, chunk in self._chunks("GET", url, headers or {}, None, self.download_bytes):
+                file.write(chunk)
+
+    def _answer(self, method: str, url: str, headers: Headers, body: bytes | None) -> Answer:
+        parts = list(self._chunks(method, url, headers, body, self.answer_bytes))
+        return Answer(parts[0][0], parts[0][1], b"".join(chunk for _, _, chunk in parts))
+
+    def _chunks(
+        self, method: str, url: str, headers: Headers, body: bytes | None, most: int
+    ) -> Iterator[tuple[str, Message, bytes]]:
+        deadline = time.monotonic() + self.seconds
+        target = Target.of(url)
+        headers = ({"Authorization": target.authorization} if target.authorization else {}) | dict(headers)
+        for _ in range(REDIRECTS + 1):
+            with self._exchange(method, target, headers, body, deadline) as response:
+                location = response.getheader("Location")
+                if not (method == "GET" and response.status in (301, 302, 303, 307, 308) and location):
+                    yield from ((url, response.msg, chunk) for chunk in _read(response, target, most))
+                    return
+                url = urljoin(url, location)
+            previous, target = target, Target.of(url)
+            if target.origin != previous.origin:
+                # Any other header may be a credential.
+                headers = {name: value for name, value in headers.items() if name.lower() == "accept"}
+        raise NetworkError(f"{target} redirects more than {REDIRECTS} times.")
+
+    @contextmanager
+    def _exchange(
+        self, method: str, target: Target, headers: Headers, body: bytes | None, deadline: float
+    ) -> Iterator[HTTPResponse]:
+        addresses = self.addresses(target)
+        try:
+            with (
+                _connect(addresses, target.port, deadline) as plain,
+                _cut_at(deadline, plain),
+                closing(HTTPConnection(target.host, target.port)) as connection,
+            ):
+                connection.sock = plain
+                if target.scheme == "https":
+                    tls = ssl.create_default_context()
+                    connection.sock = tls.wrap_socket(plain, server_hostname=target.host)
+                own = {"Host": target.authority, "User-Agent": "Soilscape", "Connection": "close"}
+                connection.request(method, target.resource, body, {**own, **headers})
+                with connection.getresponse() as response:
+                    yield response
+                if time.monotonic() >= deadline:
+                    raise TimeoutError
+        except (NetworkError, LimitError):
+            raise
+        except ssl.SSLCertVerificationError as error:
+            raise NetworkError(f"The certificate of {target} is refused: {error.verify_message}") from None
+        except (OSError, HTTPException, ValueError):
+            late = time.monotonic() >= deadline
+            cause = f"took more than {self.seconds:g} seconds" if late else "gave no whole answer"
+            raise NetworkError(f"{target} {cause}.", transient=True) from None
+
+
+def _connect(addresses: list[str], port: int, deadline: float) -> socket.socket:
+    for address in addresses:
+        with suppress(OSError):
+            patience = min(CONNECT_SECONDS, max(deadline - time.monotonic(), 0.001))
+            connection = socket.create_connection((address, port), patience)
+            connection.settimeout(None)
+            return connection
+    raise ConnectionError
+
+
+@contextmanager
+def _cut_at(deadline: float, connection: socket.socket) -> Iterator[None]:
+    """A socket's timeout counts per read, so a server that drips bytes would never meet it."""
+
+    def cut() -> None:
+        with suppress(OSError):
+            handle.shutdown(socket.SHUT_RDWR)
+
+    with connection.dup() as handle:
+        timer = threading.Timer(deadline - time.monotonic(), cut)
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+
+
+def _read(response: HTTPResponse, target: Target, most: int) -> Iterator[bytes]:
+    if not 200 <= (status := response.status) < 300:
+        transient = status in (408, 429) or status >= 500
+        raise NetworkError(f"{target} answered with status {status}.", status=status, transient=transient)
+    size = 0
+    yield b""
+    while size + (response.length or 0) <= most:
+        if not (chunk := response.read(1024**2)):
+            if response.length:
+                raise IncompleteRead(b"")
+            return
+        size += len(chunk)
+        yield chunk
+    raise LimitError(f"{target} is larger than the limit of {most:,} bytes.")

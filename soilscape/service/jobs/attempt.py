@@ -1,0 +1,164 @@
+"""One attempt at a job: a child process, watched until it ends or must be ended."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import time
+from contextlib import suppress
+from multiprocessing.connection import wait
+from typing import Any
+
+import psutil
+from sqlalchemy.exc import SQLAlchemyError
+
+from soilscape.service.instance import Service
+from soilscape.service.jobs import child
+from soilscape.service.problems import Problem
+from soilscape.service.store.folder import remove
+from soilscape.service.store.jobs import JobRecord
+
+log = logging.getLogger(__name__)
+
+TICK_SECONDS = 0.2
+LOGGED_STEPS = 500
+FORK_SERVER_LOST = 255
+
+
+class Attempt:
+    """Made ahead of its job, which then finds a process with everything imported."""
+
+    def __init__(self, service: Service) -> None:
+        self.service = service
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(
+            [*service.options.worker.preload, child.__name__, f"{__package__}.warm"]
+        )
+        self.pipe, theirs = context.Pipe()
+        self.process = context.Process(target=child.main, args=(service.settings, theirs))
+        self.process.start()
+        theirs.close()
+        self.progress, self.step = 0, "Starting"
+        self.steps: dict[str, None] = {}
+        self.logged = 0
+        self.reported = (0.0, 0, self.step)
+        self.killed = False
+
+    def run(self, job: JobRecord) -> None:
+        facts = {"job": job.id, "process": job.process, "user": job.owner, "attempt": job.attempts}
+        log.info("job started", extra={"facts": facts | {"pid": self.process.pid}})
+        store = self.service.store
+        work = store.folder.work(job.id, str(job.lease))
+        try:
+            outcome, detail = self._watch(job)
+            self.kill()
+            # GDAL can fail to write without saying so, so nothing written to a full disk is trusted.
+            if outcome in ("done", "failed") and store.folder.is_full():
+                outcome, detail = "failed", Problem.disk_full().document()
+            if outcome == "done":
+                self._report(job)
+                store.queue.succeed(job, work / child.OUTPUTS, detail)
+        except Problem as problem:
+            outcome, detail = "failed", problem.document()
+        finally:
+            self.kill()
+            remove(work)
+        self._settle(job, outcome, detail)
+        log.info("job ended", extra={"facts": facts | {"outcome": outcome}})
+
+    def kill(self) -> None:
+        """End the child, and whatever it started."""
+        if not self.killed:
+            self.killed = True
+            self.process.kill()
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(int(str(self.process.pid)), signal.SIGKILL)
+            self.process.join()
+            self.pipe.close()
+
+    def _settle(self, job: JobRecord, outcome: str, detail: Any) -> None:
+        store = self.service.store
+        if outcome == "failed":
+            self._report(job)
+            store.queue.fail(job, Problem.read(detail))
+        elif outcome == "stopped":
+            store.queue.release(job)
+        elif outcome == "killed":
+            store.queue.retry(job, "The job's process was killed, perhaps for lack of memory.")
+
+    def _watch(self, job: JobRecord) -> tuple[str, Any]:
+        started = checked = time.monotonic()
+        with suppress(OSError):
+            self.pipe.send(job)
+        while not self.service.stopping.is_set():
+            if wait([self.pipe, self.process.sentinel], TICK_SECONDS) and (ending := self._receive()):
+                return ending
+            if time.monotonic() - checked >= TICK_SECONDS:
+                checked = time.monotonic()
+                if self._is_due() and not self._report(job):
+                    return "withdrawn", None
+                self._check_limits(checked - started)
+        return "stopped", None
+
+    def _receive(self) -> tuple[str, Any] | None:
+        try:
+            message = self.pipe.recv() if self.pipe.poll() else None
+        except (EOFError, OSError):
+            message = None
+        if message is None:
+            return self._death()
+        if message[0] != "progress":
+            return message
+        self.progress = max(self.progress, min(int(100 * message[1]), 99))
+        self.step = str(message[2])[:200]
+        if len(self.steps) < LOGGED_STEPS and message[1] < 1:
+            self.steps[self.step] = None
+        return None
+
+    def _death(self) -> tuple[str, Any]:
+        self.process.join(5)
+        code = self.process.exitcode
+        # A stop signal sent to all processes may reach the child first.
+        if self.service.stopping.wait(TICK_SECONDS):
+            return "stopped", None
+        if code is None or code in (-signal.SIGKILL, -signal.SIGTERM, FORK_SERVER_LOST):
+            return "killed", None
+        how = signal.strsignal(-code) if code < 0 else f"exit status {code}"
+        raise Problem(500, "crashed", f"The job's process crashed ({how}) during the step '{self.step}'.")
+
+    def _is_due(self) -> bool:
+        pause = min(1.0, self.service.options.worker.lease_seconds / 4)
+        return self.reported[1:] != (self.progress, self.step) or time.monotonic() - self.reported[0] > pause
+
+    def _report(self, job: JobRecord) -> bool:
+        steps = list(self.steps)[self.logged :]
+        try:
+            held = self.service.store.queue.heartbeat(job, self.progress, self.step, steps)
+        except SQLAlchemyError:
+            # Working on is safe: without the lease, nothing can be published.
+            log.exception("A heartbeat was lost")
+            return True
+        self.logged += len(steps)
+        self.reported = (time.monotonic(), self.progress, self.step)
+        return held
+
+    def _check_limits(self, seconds: float) -> None:
+        limits = self.service.options.limits
+        if seconds > limits.job_seconds:
+            raise Problem(
+                400,
+                "limit-exceeded",
+                f"The job took more time than the limit of {limits.job_seconds:,} seconds.",
+            )
+        if self._memory() > limits.job_memory_bytes:
+            most = limits.job_memory_bytes.human_readable()
+            raise Problem(400, "limit-exceeded", f"The job needed more memory than the limit of {most}.")
+        if self.service.store.folder.is_full():
+            raise Problem.disk_full()
+
+    def _memory(self) -> int:
+        try:
+            process = psutil.Process(self.process.pid)
+            return sum(one.memory_info().rss for one in (process, *process.children(recursive=True)))
+        except psutil.Error:
+            return 0

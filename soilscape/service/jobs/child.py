@@ -1,0 +1,87 @@
+"""The process in which one job runs, so that it can be killed and can crash alone."""
+
+import json
+import logging
+import multiprocessing
+import os
+import signal
+import tempfile
+import threading
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from typing import Any
+
+from soilscape.core.contracts.process import Job
+from soilscape.core.engine import Threads
+from soilscape.core.errors import InputError
+from soilscape.core.execution import execute
+from soilscape.core.progress import Progress
+from soilscape.service.instance import Service, installed
+from soilscape.service.jobs.documents import described
+from soilscape.service.jobs.references import OwnersInputs
+from soilscape.service.logs import start_logging
+from soilscape.service.problems import Problem
+from soilscape.service.settings import Settings
+from soilscape.service.store import Store
+from soilscape.service.store.folder import flush
+from soilscape.service.store.jobs import JobRecord
+
+log = logging.getLogger(__name__)
+
+OUTPUTS = "outputs"
+"""The folder, inside an attempt's own, that becomes the result."""
+
+
+def main(settings: Settings, worker: Connection) -> None:
+    """Wait for a job and run it. The worker is told of "progress", then "done" or "failed"."""
+    os.setsid()
+    threading.Thread(target=_die_with_worker, daemon=True).start()
+    start_logging(settings.pygeoapi["logging"]["level"])
+    service = Service(settings, installed(), Store(settings.options))
+    try:
+        record = worker.recv()
+    except EOFError:
+        return
+    # The worker keeps the time. This ends a job that outlived it and blocks the thread above.
+    signal.alarm(settings.options.limits.job_seconds + 60)
+    lock = threading.Lock()
+
+    def tell(*message: Any) -> None:
+        with lock:
+            worker.send(message)
+
+    try:
+        tell("done", _run(service, record, tell))
+    except BaseException as error:
+        if not isinstance(error, InputError):
+            log.exception("The job failed", extra={"facts": {"job": record.id}})
+        tell("failed", Problem.of(error).document())
+
+
+def _die_with_worker() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os.killpg(0, signal.SIGKILL)
+
+
+def _run(service: Service, record: JobRecord, tell: Callable[..., None]) -> dict[str, dict[str, Any]]:
+    folder, options = service.store.folder, service.options
+    work = folder.work(record.id, str(record.lease))
+    for path in (work, work / OUTPUTS):
+        path.mkdir()
+    tempfile.tempdir = str(work)
+    progress = Progress(lambda done, step: tell("progress", done, step))
+    progress(0, "Reading the inputs")
+    given = json.loads(folder.request(record.id).read_bytes()).get("inputs") or {}
+    inputs = OwnersInputs.of(service, record.owner, record.base, work, fetch=True)
+    process = inputs.parse(service.process(record.process), given)
+    engine = Threads(options.worker.threads)
+    job = Job(
+        work / OUTPUTS, service.registry, engine, options.input_limits, progress, network=options.network
+    )
+    files = execute(process, job)
+    for stray in set(job.folder.iterdir()) - set(files.values()):
+        stray.rename(work / f"stray-{stray.name}")
+    flush(*files.values(), job.folder)
+    return described(process, files)

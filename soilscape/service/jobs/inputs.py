@@ -1,0 +1,134 @@
+"""The inputs of an execute request, in the standard's forms, as a checked process."""
+
+import base64
+import json
+import re
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from soilscape.core.contracts.parameters import Scope, parse
+from soilscape.core.contracts.process import Process
+from soilscape.core.contracts.registry import Registry
+from soilscape.core.contracts.schemas import Schema, fields
+from soilscape.core.data.files import File
+from soilscape.core.data.guard import read_json, read_text
+from soilscape.core.errors import InputError, blame
+from soilscape.core.limits import Limits
+from soilscape.core.network.client import Network
+
+QUALIFIERS = {"value", "mediaType", "encoding", "schema"}
+VALUE_BYTES = 1024**2
+"""Size of an input that is not a file, where it is given by reference."""
+HOW = 'Give a file as {"href": ...}, after POST /files?name=..., or inline as {"value": ...}.'
+
+
+def file_name(given: Any) -> str:
+    """A name to show. It never becomes part of a path."""
+    name = re.split(r"[/\\]", given)[-1] if isinstance(given, str) else ""
+    if not name.strip(". ") or len(name) > 200 or not name.isprintable():
+        raise InputError("A file's name must be printable text of at most 200 characters, such as dem.tif.")
+    return name
+
+
+def media_types(schema: Schema) -> list[str]:
+    """Of an input that is a file or a list of files; otherwise none."""
+    inner = [*schema.get("anyOf", ()), *schema.get("oneOf", ()), *filter(None, [schema.get("items")])]
+    return schema.get("x-media-types") or next(filter(None, map(media_types, inner)), [])
+
+
+@dataclass
+class Inputs:
+    """Reads inputs that are inline or at a permitted URL."""
+
+    registry: Registry
+    network: Network
+    scratch: Path
+    fetch: bool
+    """Without it, the URLs of files are checked but not contacted."""
+
+    def parse(self, declaration: type[Process], given: Mapping[str, Any]) -> Process:
+        plain = dict(given)
+        for field in fields(declaration, self.registry):
+            if (value := given.get(field.name)) is None:
+                continue
+            with blame(field.name):
+                if media_types(field.schema):
+                    plain[field.name] = _named(value, field.name)
+                elif isinstance(value, list):
+                    plain[field.name] = [self._value(item, field.schema.get("items", {})) for item in value]
+                else:
+                    plain[field.name] = self._value(value, field.schema)
+        return parse(declaration, plain, Scope(self.registry, self.locate))
+
+    def locate(self, given: Any) -> File:
+        if not isinstance(given, Mapping) or not ("href" in given or "value" in given):
+            raise InputError(HOW)
+        file = (
+            self.linked(given["href"], self.network, self.fetch) if "href" in given else self._inline(given)
+        )
+        return replace(file, name=file_name(given["name"])) if "name" in given else file
+
+    def linked(self, href: Any, network: Network, fetch: bool) -> File:
+        if not isinstance(href, str) or not re.match(r"(?i)https?://", href):
+            raise InputError("A link must be an http or https URL, or lead to a file of this service.")
+        path = self._new_path()
+        if fetch:
+            network.download(href, path)
+        else:
+            network.check(href)
+        last = unquote(urlsplit(href).path).rpartition("/")[2]
+        return File(path, file_name(last if last.strip(". ") else "download"))
+
+    def _inline(self, given: Mapping[str, Any]) -> File:
+        path = self._new_path()
+        path.write_bytes(_content(given))
+        return File(path, "inline")
+
+    def _value(self, given: Any, schema: Schema) -> Any:
+        if isinstance(given, Mapping) and "href" in given:
+            # The submission waits for this one, since it must be checked.
+            brief = replace(self.network, download_bytes=VALUE_BYTES, seconds=min(10, self.network.seconds))
+            file = self.linked(given["href"], brief, fetch=True)
+            read = read_text if schema.get("type") == "string" else read_json
+            return read(file, Limits(unpacked_bytes=VALUE_BYTES))
+        return given["value"] if _is_qualified(given) else given
+
+    def _new_path(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.scratch)) / "input"
+
+
+def _is_qualified(given: Any) -> bool:
+    return isinstance(given, Mapping) and "value" in given and set(given) <= QUALIFIERS
+
+
+def _named(given: Any, name: str) -> Any:
+    """Inline files get the name of their input, unless they bring one: layers are named after files."""
+    if isinstance(given, list):
+        return [_named(item, f"{name}_{number}") for number, item in enumerate(given, 1)]
+    if isinstance(given, str) or (isinstance(given, Mapping) and "type" in given and "href" not in given):
+        given = given if isinstance(given, Mapping) and "value" in given else {"value": given}
+    if not isinstance(given, Mapping) or "value" not in given:
+        return given
+    value = given["value"]
+    return value if isinstance(value, Mapping) and "source" in value else {"name": name, **given}
+
+
+def _content(given: Mapping[str, Any]) -> bytes:
+    value, encoding = given["value"], str(given.get("encoding", "")).lower()
+    if isinstance(value, Mapping):
+        return json.dumps(value).encode()
+    if not isinstance(value, str):
+        raise InputError(HOW)
+    is_binary = encoding == "base64" or re.search("tiff|zip|sqlite|sheet", str(given.get("mediaType")))
+    if not is_binary and ("\n" in value or value.startswith("{")):
+        return value.encode()
+    try:
+        return base64.b64decode("".join(value.split()), validate=True)
+    except ValueError:
+        raise InputError(
+            f"This is neither a table, GeoJSON nor base64, and paths are not read. {HOW}"
+        ) from None

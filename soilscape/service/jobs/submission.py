@@ -1,0 +1,97 @@
+"""An execute request, checked and queued."""
+
+import hashlib
+import json
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+from pydantic_core import from_json
+
+from soilscape.core.contracts.parameters import Parameters, Scope, parse
+from soilscape.core.contracts.process import Process
+from soilscape.core.errors import InputError, LimitError, blame, unknown
+from soilscape.service.instance import Service
+from soilscape.service.jobs.references import OwnersInputs
+from soilscape.service.store.jobs import JobRecord
+
+
+class Format(BaseModel):
+    media_type: str | None = Field(None, alias="mediaType")
+
+
+class Wanted(BaseModel):
+    format: Format | None = None
+    mode: Literal["value", "reference"] | None = Field(None, alias="transmissionMode")
+
+
+class Subscriber(Parameters):
+    successUri: str | None = Field(None, max_length=8000)  # noqa: N815 - the standard's names
+    inProgressUri: str | None = Field(None, max_length=8000)  # noqa: N815
+    failedUri: str | None = Field(None, max_length=8000)  # noqa: N815
+
+
+class Execute(Parameters):
+    inputs: dict[str, Any] | None = None
+    outputs: dict[str, Wanted] | None = None
+    response: Literal["raw", "document"] | None = None
+    subscriber: Subscriber | None = None
+
+
+def submit(
+    service: Service, owner: str, base: str, name: str, body: bytes, key: str | None = None
+) -> JobRecord:
+    """Queue a request for the process `name`. Whatever needs no file's content is refused here."""
+    declaration, store = service.process(name), service.store
+    given = _decoded(body, service.options.limits.json_depth)
+    digest = hashlib.sha256(json.dumps([name, given], sort_keys=True).encode()).hexdigest()
+    if earlier := store.jobs.repeated(owner, key, digest):
+        return earlier
+    request = parse(Execute, given, Scope(service.registry))
+    delivery = {
+        "response": request.response or "document",
+        "outputs": _modes(declaration, request.outputs or {}),
+        "subscriber": _subscriber(service, request.subscriber or Subscriber()),
+    }
+    with store.folder.staging(len(body)) as scratch:
+        inputs = OwnersInputs.of(service, owner, base, scratch, fetch=False)
+        inputs.parse(declaration, request.inputs or {})
+    job = store.jobs.add(
+        JobRecord(owner, name, base, delivery, sorted(inputs.uses), digest, len(body), key), body
+    )
+    service.submitted.set()
+    return job
+
+
+def _decoded(body: bytes, deepest: int) -> dict[str, Any]:
+    try:
+        given = from_json(body, allow_inf_nan=False)
+    except ValueError as error:
+        raise InputError(f"The body is not valid JSON: {error}.") from None
+    if not isinstance(given, dict):
+        raise InputError("The body must be a JSON object with `inputs`.")
+    level: list[Any] = [given]
+    for _ in range(deepest):
+        items = (item for part in level for item in (part.values() if isinstance(part, dict) else part))
+        level = [item for item in items if isinstance(item, dict | list)]
+    if level:
+        raise LimitError(f"The body is nested more deeply than the limit of {deepest} levels.")
+    return given
+
+
+def _modes(declaration: type[Process], wanted: dict[str, Wanted]) -> dict[str, str | None]:
+    declared = {output.id: output.media_type for output in declaration.outputs()}
+    for id, one in wanted.items():
+        if id not in declared:
+            raise InputError(unknown("output", id, declared), "outputs")
+        asked = one.format and one.format.media_type
+        if asked and asked.partition(";")[0].strip() != declared[id].partition(";")[0]:
+            raise InputError(f"'{id}' comes only as {declared[id]}.", "outputs")
+    return {id: one.mode for id, one in wanted.items()}
+
+
+def _subscriber(service: Service, subscriber: Subscriber) -> dict[str, str]:
+    urls = subscriber.model_dump(exclude_none=True)
+    for event, url in urls.items():
+        with blame(f"subscriber.{event}"):
+            service.options.network.check(url)
+    return urls

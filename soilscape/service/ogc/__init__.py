@@ -1,0 +1,1 @@
+"""Soilscape's processes as pygeoapi and the OGC standard describe them."""

@@ -1,0 +1,35 @@
+"""Connecting to SQLite or PostgreSQL, and migrating it."""
+
+from pathlib import Path
+
+from sqlalchemy import URL, Engine, create_engine
+
+from soilscape.core.errors import InputError
+from soilscape.service.settings import Options
+
+
+def connect(options: Options) -> Engine:
+    # Parameters hold callback URLs and token hashes, which must stay out of logged errors.
+    if options.database:
+        return create_engine(options.database, hide_parameters=True, pool_pre_ping=True, max_overflow=40)
+    url = URL.create("sqlite", database=str(options.data_dir / "soilscape.db"))
+    return create_engine(url, hide_parameters=True, connect_args={"timeout": 30}, pool_size=50)
+
+
+def migrate(engine: Engine) -> None:
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
+    with engine.begin() as connection:
+        if engine.name == "sqlite":
+            connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+            # Python's driver starts no transaction for DDL, so a kill would leave half a migration.
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        config = Config(attributes={"connection": connection})
+        scripts = str(Path(__file__).with_name("migrations"))
+        config.set_main_option("script_location", scripts.replace("%", "%%"))
+        try:
+            command.upgrade(config, "head")
+        except CommandError:
+            raise InputError("It was written by a newer Soilscape. Upgrade to open it.", "data_dir") from None

@@ -1,0 +1,93 @@
+"""The tables. A change here needs a new file in migrations/versions. Times are seconds since 1970."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    Double,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+metadata = MetaData()
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("process", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("progress", Integer, nullable=False),
+    Column("message", Text, nullable=False),
+    Column("created", Double, nullable=False),
+    Column("updated", Double, nullable=False),
+    Column("started", Double),
+    Column("finished", Double),
+    Column("base", Text, nullable=False),
+    Column("delivery", JSON, nullable=False),
+    Column("uses", JSON, nullable=False),
+    Column("idempotency_key", Text),
+    Column("digest", Text, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("lease", Text),
+    Column("lease_ends", Double),
+    Column("outputs", JSON, nullable=False),
+    Column("problem", JSON),
+    Column("bytes", BigInteger, nullable=False),
+    UniqueConstraint("owner", "idempotency_key", name="one_job_per_key"),
+    Index("jobs_by_status", "status", "created"),
+    Index("jobs_by_owner", "owner", "created"),
+)
+
+log_entries = Table(
+    "log_entries",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("job", Text, nullable=False, index=True),
+    Column("time", Double, nullable=False),
+    Column("message", Text, nullable=False),
+)
+
+uploads = Table(
+    "uploads",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("owner", Text, nullable=False, index=True),
+    Column("name", Text, nullable=False),
+    Column("bytes", BigInteger, nullable=False),
+    Column("sha256", Text, nullable=False),
+    Column("created", Double, nullable=False),
+)
+
+callbacks = Table(
+    "callbacks",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("job", Text, nullable=False),
+    Column("event", Text, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("due", Double, nullable=False),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("sha256", Text, nullable=False),
+    Column("created", Double, nullable=False),
+    Column("ends", Double),
+    UniqueConstraint("sha256", name="one_token_per_hash"),
+)
+
+keys = Table("keys", metadata, Column("name", Text, primary_key=True), Column("secret", Text, nullable=False))
+
+workers = Table(
+    "workers", metadata, Column("id", Text, primary_key=True), Column("lease_ends", Double, nullable=False)
+)

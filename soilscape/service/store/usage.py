@@ -1,0 +1,27 @@
+"""What an owner holds, and what of it their jobs still need."""
+
+from sqlalchemy import Connection, func, select
+
+from soilscape.service.problems import Problem
+from soilscape.service.store.tables import jobs, uploads
+
+UNFINISHED = ("accepted", "running")
+
+
+def stored_bytes(connection: Connection, owner: str) -> int:
+    sums = (select(func.sum(table.c.bytes)).where(table.c.owner == owner) for table in (jobs, uploads))
+    return sum(int(connection.scalar(query) or 0) for query in sums)
+
+
+def check_storage(connection: Connection, owner: str, limit: int, more: int = 0) -> None:
+    if (total := stored_bytes(connection, owner) + more) > limit:
+        message = f"Your files and results would take {total:,} bytes; the limit is {limit:,}. Delete some."
+        raise Problem(413, "limit-exceeded", message)
+
+
+def check_unused(connection: Connection, owner: str, id: str) -> None:
+    """Refuse to delete an upload or a result that is an input of an unfinished job."""
+    waiting = select(jobs.c.id, jobs.c.uses).where(jobs.c.owner == owner, jobs.c.status.in_(UNFINISHED))
+    for job, uses in connection.execute(waiting).all():
+        if id in uses:
+            raise Problem(409, "in-use", f"The job {job} still needs this. Wait for it, or dismiss it.")

@@ -1,0 +1,1 @@
+"""The HTTP side: one blueprint for each group of routes."""

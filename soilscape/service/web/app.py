@@ -1,0 +1,61 @@
+"""The Flask application."""
+
+import logging
+
+from flask import Flask, Response, jsonify, request
+from sqlalchemy.exc import OperationalError
+from werkzeug.exceptions import HTTPException
+
+from soilscape.core.errors import InputError, SoilscapeError
+from soilscape.service.instance import Service
+from soilscape.service.problems import Problem
+from soilscape.service.web import access, catalogue, execution, files, jobs, operations, results
+from soilscape.service.web.exchange import answer, wants_html
+
+log = logging.getLogger(__name__)
+
+
+def create_app(service: Service) -> Flask:
+    app = Flask(__name__)
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    app.url_map.strict_slashes = False
+    app.extensions |= {"soilscape": service, "pygeoapi": catalogue.pygeoapi_of(service)}
+    for part in (operations, access, catalogue, execution, jobs, results, files):
+        app.register_blueprint(part.routes)
+    app.before_request(_check_address)
+    app.register_error_handler(Exception, _explain)
+    return app
+
+
+def _check_address() -> None:
+    if not request.path.isprintable():
+        raise Problem(404, "not-found", "There is nothing at this address.")
+    if request.args.get("f", "json") not in ("json", "html"):
+        raise InputError("The formats are json and html.", "f")
+
+
+def _explain(error: Exception) -> Response:
+    problem = _problem(error)
+    if problem.status >= 500 and not isinstance(error, SoilscapeError):
+        log.error("A request failed", exc_info=error)
+    if wants_html():
+        response = answer(problem.document(), "problem.html")
+    else:
+        response = jsonify(problem.document())
+        response.content_type = "application/problem+json"
+    response.status_code = problem.status
+    if isinstance(error, HTTPException):
+        response.headers.extend(pair for pair in error.get_headers() if pair[0] != "Content-Type")
+    if problem.status in (429, 503):
+        response.headers["Retry-After"] = "10"
+    return response
+
+
+def _problem(error: Exception) -> Problem:
+    if isinstance(error, HTTPException):
+        return Problem(
+            error.code or 500, error.name.lower().replace(" ", "-"), error.description or error.name
+        )
+    if isinstance(error, OperationalError):
+        return Problem(503, "unavailable", "The job store is not available. Try again later.")
+    return Problem.of(error)

@@ -1,0 +1,76 @@
+"""Results as a document, as they are, in parts, or as links."""
+
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+from flask import Blueprint, Response, g, jsonify
+
+from soilscape.service.jobs.documents import RELATIONS, output_link, results_document, wanted_outputs
+from soilscape.service.jobs.references import check_successful, result_file
+from soilscape.service.store.jobs import JobRecord
+from soilscape.service.web.access import signable
+from soilscape.service.web.exchange import SANDBOX, answer, base_url, download, service, wants_html
+
+routes = Blueprint("results", __name__)
+
+
+@routes.get("/jobs/<id>/results")
+def results(id: str) -> Response:
+    job = service().store.jobs.get(g.owner, id)
+    if not wants_html():
+        return results_of(job)
+    check_successful(job)
+    links = {output: output_link(service(), job, output, base_url()) for output in wanted_outputs(job)}
+    return answer({"id": id, "outputs": links}, "results.html")
+
+
+@routes.get("/jobs/<id>/results/<name>")
+@signable
+def output(id: str, name: str) -> Response:
+    return download(*result_file(service(), service().store.jobs.get(g.owner, id), name), attachment=False)
+
+
+def results_of(job: JobRecord) -> Response:
+    """In the form that the job's request asked for."""
+    check_successful(job)
+    if job.delivery["response"] == "document":
+        return jsonify(results_document(service(), job, base_url()))
+    modes = wanted_outputs(job)
+    if all(mode == "reference" for mode in modes.values()):
+        return Response(status=204, headers=[("Link", _link_header(job, id)) for id in modes])
+    if len(modes) == 1:
+        return download(*result_file(service(), job, *modes), attachment=False)
+    return _multipart(job, modes)
+
+
+def _link_header(job: JobRecord, id: str) -> str:
+    link = output_link(service(), job, id, base_url())
+    return f'<{link["href"]}>; rel="{RELATIONS}/results"; type="{link["type"]}"; title="{id}"'
+
+
+def _multipart(job: JobRecord, modes: dict[str, str | None]) -> Response:
+    boundary = uuid.uuid4().hex
+    pieces: list[bytes | Path] = []
+    for id, mode in modes.items():
+        file, kind = result_file(service(), job, id)
+        head = f"--{boundary}\r\nContent-ID: <{id}>\r\nContent-Type: {kind}\r\n"
+        if mode == "reference":
+            href = output_link(service(), job, id, base_url())["href"]
+            pieces += [f"{head}Content-Location: {href}\r\n\r\n\r\n".encode()]
+        else:
+            pieces += [f"{head}\r\n".encode(), file.path, b"\r\n"]
+    pieces += [f"--{boundary}--\r\n".encode()]
+    first = job.outputs[next(iter(modes))]["type"].partition(";")[0]
+    kind = f'multipart/related; boundary={boundary}; type="{first}"'
+    return Response(_streamed(pieces), content_type=kind, headers={"Content-Security-Policy": SANDBOX})
+
+
+def _streamed(pieces: list[bytes | Path]) -> Iterator[bytes]:
+    for piece in pieces:
+        if isinstance(piece, bytes):
+            yield piece
+            continue
+        with piece.open("rb") as stream:
+            while chunk := stream.read(1024**2):
+                yield chunk
