@@ -20,7 +20,7 @@ from soilscape.core.trees.models import TreeModel
 
 @dataclass(frozen=True)
 class Response:
-    """The target as a library is given it: values centred and in `unit`s, or classes numbered without gaps."""
+    """The target as a library gets it: values centred and in `unit`s, or classes numbered without gaps."""
 
     target: Floats | Ints
     present: Ints
@@ -54,7 +54,7 @@ class BoostingMethod(Method):
     stored_as = TreeModel
 
     trees: int | None = Field(None, ge=1, le=10_000)
-    """The number of boosting rounds. By default 300, or 100 for classes, where a round grows a tree for each."""
+    """The number of boosting rounds. By default 300; for classes 100, each with a tree per class."""
     learning_rate: float = Field(0.03, gt=0, le=1)
     """The share of each tree's correction that is kept (shrinkage, eta). A lower rate needs more trees."""
     depth: int = Field(5, ge=1, le=20)

@@ -11,7 +11,7 @@ from pydantic import model_validator
 from soilscape.core.arrays import Floats, Ints
 from soilscape.core.contracts.records import FloatArray, Record, array_of
 from soilscape.core.trees.features import Matrix
-from soilscape.core.trees.walk import Indices, Nodes
+from soilscape.core.trees.walk import Indices, Leaves, Nodes
 
 IndexArray = Annotated[NDArray[np.uint32], *array_of(np.uint32)]
 
@@ -120,6 +120,10 @@ class Trees(Record):
     @property
     def nodes(self) -> Nodes:
         return self.feature, self.threshold, self.child
+
+    @property
+    def leaves(self) -> Leaves:
+        return self.entries, self.column, self.amount
 
 
 def _flatten(tree: Tree) -> tuple[NDArray[Any], ...]:

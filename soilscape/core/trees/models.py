@@ -52,8 +52,7 @@ class TreeModel(_TreesOnFeatures):
 
     def predict(self, places: Places) -> Prediction:
         trees, sums = self.trees, np.tile(self.start, (len(places), 1))
-        rows = keys(self.features(places))
-        add_leaves(rows, trees.roots, trees.nodes, trees.entries, trees.column, trees.amount, sums)
+        add_leaves(keys(self.features(places)), trees.roots, trees.nodes, trees.leaves, sums)
         return Prediction(self._linked(sums))
 
     def _linked(self, sums: Floats) -> Floats:
@@ -89,17 +88,10 @@ class QuantileModel(_TreesOnFeatures):
         trees = self.trees
         # Quantiles interpolate between two order statistics, as numpy and R do by default.
         exact = np.array(SPREAD_LEVELS) * (len(trees) - 1)
-        positions = np.concatenate([np.floor(exact), np.ceil(exact)]).astype(np.int64)
-        rows = keys(self.features(places))
+        positions, columns = np.unique(np.append(np.floor(exact), np.ceil(exact)), return_inverse=True)
+        rows, samples = keys(self.features(places)), len(self.observed)
         sums, ranks = sum_and_select(
-            rows,
-            trees.roots,
-            trees.nodes,
-            trees.entries,
-            trees.amount,
-            self.rank,
-            positions,
-            len(self.observed),
+            rows, trees.roots, trees.nodes, trees.leaves, self.rank, samples, positions.astype(np.int64)
         )
-        lower, upper = np.hsplit(self.observed[ranks], 2)
+        lower, upper = np.hsplit(self.observed[ranks[:, columns]], 2)
         return Prediction(sums / len(trees), quantiles=lower + (exact % 1) * (upper - lower))
