@@ -1,11 +1,87 @@
-"""The contract of a pattern method: a way to divide a map into units."""
+"""The contract of a pattern method: it is given a `Stack` of layers, and divides it into `Units`."""
 
-from typing import ClassVar
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
+from soilscape.core.arrays import Floats, Ints, Mask
 from soilscape.core.contracts.parameters import Algorithm
+from soilscape.core.contracts.process import Job
+from soilscape.core.data.grid import Grid
+
+type Labels = NDArray[np.int32]
+"""A number for each cell of a map, from 1 with no gaps. 0 is none."""
+type Planes = NDArray[np.float32]
+"""Values as (layers, rows, columns)."""
+
+
+@dataclass(frozen=True)
+class StackLayer:
+    name: str
+    units: str | None = None
+    labels: Mapping[int, str] | None = None
+    """Present for classes. A code with no label stands for itself."""
+
+
+@dataclass(frozen=True)
+class Stack:
+    """Whole layers on one grid, which is never in degrees."""
+
+    grid: Grid
+    layers: tuple[StackLayer, ...]
+    values: Planes
+    """A cell that lacks one layer is NaN in all of them."""
+
+    @cached_property
+    def valid(self) -> Mask:
+        return ~np.isnan(self.values[0])
+
+    @property
+    def names(self) -> list[str]:
+        return [layer.name for layer in self.layers]
+
+
+@dataclass(frozen=True)
+class Units:
+    """A division of a map. Only `labels` is needed; arrays of units are indexed by label minus 1."""
+
+    labels: Labels
+    columns: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """The method's own figures for each unit, for units.gpkg."""
+    scores: Mapping[str, float] = field(default_factory=dict)
+    """Its own figures for the whole map."""
+    baseline: Mapping[str, float] = field(default_factory=dict)
+    """Any of those `scores` for as many square tiles."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """The parameters that it worked out or converted."""
+    gain: float | None = None
+    """How much better the units are than square tiles; a sweep recommends the highest. By default the
+    gain in variance explained."""
+    distances: Callable[[int, Ints], Floats] | None = None
+    """How unlike one unit is to others, by their indices. By default from their standardised means."""
+
+    @classmethod
+    def of(cls, groups: np.ndarray, valid: Mask) -> Self:
+        """One unit for each connected patch of valid cells that have the same whole number in `groups`."""
+        from soilscape.core.patterns.regions import patches
+
+        return cls(patches(groups.astype(np.int64), valid))
+
+    @cached_property
+    def count(self) -> int:
+        return int(self.labels.max())
 
 
 class PatternMethod(Algorithm):
     """Its fields are its parameters, and its docstring is shown to users."""
 
     kind: ClassVar[str] = "pattern method"
+
+    @abstractmethod
+    def divide(self, stack: Stack, job: Job) -> Units:
+        """Label the valid cells, leaving `stack` as it is. Say what was assumed with `job.note`."""

@@ -1,0 +1,1 @@
+"""Dividing a map into soil-landscape units, and judging them."""

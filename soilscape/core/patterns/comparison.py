@@ -1,0 +1,200 @@
+"""One map held against another, cell by cell."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from soilscape.core.arrays import Floats, Ints, Mask
+from soilscape.core.contracts.process import Job
+from soilscape.core.contracts.samples import Task
+from soilscape.core.data.crs import is_geographic, metric_crs, reproject
+from soilscape.core.data.grid import Grid
+from soilscape.core.data.layers import Layer
+from soilscape.core.data.rasters import Raster
+from soilscape.core.errors import InputError, blame, counted, listing
+from soilscape.core.geostatistics.empirical import Empirical, empirical_variogram, even_edges, usual_cutoff
+from soilscape.core.patterns.agreement import v_measure
+from soilscape.core.patterns.classes import looks_like_codes
+from soilscape.core.patterns.reading import read_plane, units_of
+from soilscape.core.validation.scores import confusion_matrix, matrix_scores, value_scores
+
+SIDES = ("map", "reference")
+VARIOGRAM_CELLS = 200_000
+SHORT_LAGS = (1.5, 2.5, 4.5, 8.5, 16.5, 32.5)
+"""In cells. Maps differ most in their fine detail, which even lags would pool into the first."""
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """A map and a reference on one grid. Both are NaN wherever either is."""
+
+    grid: Grid
+    layers: tuple[Layer, Layer]
+    planes: tuple[Floats, Floats]
+
+    @classmethod
+    def read(cls, map: Layer, reference: Layer, job: Job) -> Self:
+        grids = [layer.source.grid for layer in (map, reference) if isinstance(layer.source, Raster)]
+        if not grids:
+            raise InputError("This or `reference` must be a GeoTIFF, which gives the grid.", "map")
+        with blame("map"):
+            mapped = read_plane(map, grids[0], job)
+        with blame("reference"):
+            referred = read_plane(reference, grids[0], job)
+        lacking = np.isnan(mapped) | np.isnan(referred)
+        if lacking.all():
+            raise InputError("No cell has a value in both maps. Check their extents and CRSs.", "reference")
+        for side, plane in zip(SIDES, (mapped, referred), strict=True):
+            if alone := int((lacking & ~np.isnan(plane)).sum()):
+                job.note(f"Left out, with a value in the {side} only: {counted(alone, 'cell')}.")
+            plane[lacking] = np.nan
+        if is_geographic(grids[0].crs):
+            job.note("The grid is in degrees. Its cells count equally, though they shrink towards the pole.")
+        return cls(grids[0], (map, reference), (mapped, referred))
+
+    @cached_property
+    def valid(self) -> Mask:
+        return ~np.isnan(self.planes[0])
+
+    @cached_property
+    def values(self) -> list[Floats]:
+        return [plane[self.valid] for plane in self.planes]
+
+    def task(self) -> Task:
+        if any(layer.labels is not None for layer in self.layers):
+            return "classes"
+        if all(looks_like_codes(values) for values in self.values):
+            raise InputError(
+                "Both maps hold a few whole numbers. Say if they are `values` or `classes`.", "task"
+            )
+        return "values"
+
+    def on_grid(self, values: np.ndarray) -> Floats:
+        plane = np.full(self.valid.shape, np.nan)
+        plane[self.valid] = values
+        return plane
+
+
+@dataclass(frozen=True)
+class ClassComparison:
+    overlay: Overlay
+    labels: list[str]
+    mapped: Ints
+    referred: Ints
+    """Each valid cell's index among `labels`."""
+
+    @classmethod
+    def of(cls, overlay: Overlay, job: Job) -> Self:
+        codes = [np.unique(values) for values in overlay.values]
+        for side, layer, found in zip(SIDES, overlay.layers, codes, strict=True):
+            with blame(side):
+                if (found % 1).any():
+                    raise InputError(f"'{layer.name}' holds fractions, which are not classes. Check `task`.")
+                job.limits.check("classes", len(found), f"'{layer.name}'", "Merge some, or compare values.")
+        names = _matched(overlay.layers, codes, job)
+        labels = list(dict.fromkeys([*names[1], *names[0]]))
+        mapped, referred = (
+            np.array([labels.index(name) for name in own])[np.searchsorted(found, values)]
+            for own, found, values in zip(names, codes, overlay.values, strict=True)
+        )
+        return cls(overlay, labels, mapped, referred)
+
+    @cached_property
+    def matrix(self) -> Ints:
+        return confusion_matrix(self.referred, self.mapped, len(self.labels))
+
+    @cached_property
+    def metrics(self) -> dict[str, Any]:
+        """The baseline is a map of nothing but the reference's commonest class."""
+        in_reference = self.matrix.sum(axis=0)
+        return {
+            "scores": matrix_scores(self.matrix, self.labels) | v_measure(sparse.csr_array(self.matrix)),
+            "baseline": {"accuracy": in_reference.max() / in_reference.sum(), "kappa": 0.0, "v_measure": 0.0},
+        }
+
+
+@dataclass(frozen=True)
+class ValueComparison:
+    overlay: Overlay
+    units: str | None
+    variograms: dict[str, Empirical]
+
+    @classmethod
+    def of(cls, overlay: Overlay, cutoff: float | None, job: Job) -> Self:
+        for side, layer in zip(SIDES, overlay.layers, strict=True):
+            if layer.labels is not None:
+                raise InputError(f"'{layer.name}' holds classes, but `task` is values.", side)
+        units = list(dict.fromkeys(filter(None, map(units_of, overlay.layers))))
+        if len(units) > 1:
+            job.note(f"The map is in {units[0]} and the reference in {units[1]}. Nothing was converted.")
+        return cls(overlay, next(iter(units), None), _variograms(overlay, cutoff, job))
+
+    @cached_property
+    def difference(self) -> Floats:
+        return self.overlay.planes[0] - self.overlay.planes[1]
+
+    @cached_property
+    def metrics(self) -> dict[str, Any]:
+        """The baseline is a map of nothing but the reference's mean."""
+        mapped, referred = self.overlay.values
+        flat = {
+            "me": 0.0,
+            "mae": np.abs(referred - referred.mean()).mean(),
+            "rmse": referred.std(),
+            "mec": 0.0,
+        }
+        return {
+            "scores": value_scores(referred, mapped),
+            "baseline": flat,
+            "distributions": {
+                side: {"mean": values.mean(), "sd": values.std(), "min": values.min(), "max": values.max()}
+                for side, values in zip(SIDES, self.overlay.values, strict=True)
+            },
+            "variograms": {side: variogram.table() for side, variogram in self.variograms.items()},
+        }
+
+
+def _matched(layers: tuple[Layer, Layer], codes: list[Floats], job: Job) -> list[list[str]]:
+    """The name of each map's codes. Bare codes that match no label are read by the other raster's legend."""
+
+    def named(legends: list[Mapping[int, str]]) -> list[list[str]]:
+        return [
+            [legend.get(int(code), str(int(code))) for code in found]
+            for legend, found in zip(legends, codes, strict=True)
+        ]
+
+    legends = [layer.labels or {} for layer in layers]
+    names = named(legends)
+    labelled = [layer for layer in layers if layer.labels]
+    if len(labelled) == 1 and isinstance(labelled[0].source, Raster) and set(names[0]).isdisjoint(names[1]):
+        job.note(f"Only '{labelled[0].file.name}' has labels, so classes were matched by their codes.")
+        names = named([legends[0] or legends[1]] * 2)
+    if set(names[0]).isdisjoint(names[1]):
+        job.note("The maps have no class in common, so only the V-measure means anything.")
+    else:
+        for side, own, other in zip(SIDES, names, names[::-1], strict=True):
+            if alone := [name for name in dict.fromkeys(own) if name not in other]:
+                job.note(f"Classes in the {side} only: {listing(alone)}.")
+    return names
+
+
+def _variograms(overlay: Overlay, cutoff: float | None, job: Job) -> dict[str, Empirical]:
+    """From the same cells of both maps, in metres."""
+    grid, cells = overlay.grid, np.flatnonzero(overlay.valid)
+    if len(cells) > VARIOGRAM_CELLS:
+        cells = np.random.default_rng(0).choice(cells, VARIOGRAM_CELLS, replace=False)
+        job.note(f"The variograms come from a random sample of {VARIOGRAM_CELLS:,} cells.")
+    rows, columns = np.divmod(cells, grid.width)
+    xy = grid.coordinates(rows + 0.5, columns + 0.5)
+    xy = reproject(xy, grid.crs, metric_crs(xy, grid.crs))
+    even = even_edges(cutoff or max(usual_cutoff(xy), grid.cell_size))
+    short = np.array(SHORT_LAGS) * grid.cell_size
+    edges = np.append(short[short < 0.75 * even[0]], even)
+    return {
+        side: empirical_variogram(xy, plane[rows, columns], edges)
+        for side, plane in zip(SIDES, overlay.planes, strict=True)
+    }

@@ -1,0 +1,133 @@
+"""Whole layers, brought onto one grid and into memory."""
+
+import numpy as np
+import shapely
+
+from soilscape.core.arrays import Floats
+from soilscape.core.contracts.pattern import Stack, StackLayer
+from soilscape.core.contracts.process import Job
+from soilscape.core.data.columns import Column
+from soilscape.core.data.crs import MAX_SCALE_ERROR, WGS84, crs_name, is_geographic, metric_crs, reproject
+from soilscape.core.data.files import File
+from soilscape.core.data.grid import Grid
+from soilscape.core.data.guard import format_of
+from soilscape.core.data.layers import Layer, Layers
+from soilscape.core.data.polygons import Polygons
+from soilscape.core.data.rasters import READ_SIDE, Raster
+from soilscape.core.errors import InputError, LimitError, counted, listing, unknown
+
+MOST_CELLS = 50_000_000
+MOST_VALUES = 400_000_000
+MOST_LAYERS = 400
+"""A layer takes up to four columns of a GeoPackage, which holds 2,000."""
+LARGEST_CODE = 2**24
+"""Up to here, 32-bit floats hold every whole number."""
+
+
+def check_size(grid: Grid, layers: int, remedy: str = "Crop or coarsen the map.") -> None:
+    if grid.cells > MOST_CELLS or grid.cells * layers > MOST_VALUES:
+        raise LimitError(
+            f"The map has {grid.cells:,} cells in {counted(layers, 'layer')}. It is held in memory, so the "
+            f"limit is {MOST_CELLS:,} cells and {MOST_VALUES:,} values in all. {remedy}"
+        )
+
+
+def read_stack(layers: Layers, job: Job) -> Stack:
+    """On the grid of the finest raster."""
+    if not layers.rasters:
+        raise InputError("At least one layer must be a GeoTIFF, which gives the grid.")
+    if len(layers.layers) > MOST_LAYERS:
+        raise LimitError(f"There are {len(layers.layers):,} layers; the limit is {MOST_LAYERS}.")
+    grid = _true_to_area(layers.rasters[0].grid, job)
+    values = read_planes(layers, grid, np.float32, job)
+    described = tuple(StackLayer(one.name, units_of(one), one.labels) for one in layers.layers)
+    valid, partly = np.ones(values.shape[1:], bool), np.zeros(values.shape[1:], bool)
+    for layer, plane in zip(described, values, strict=True):
+        known = np.isfinite(plane)
+        if not known.any():
+            raise InputError(f"'{layer.name}' has no value on the grid of '{layers.rasters[0].file.name}'.")
+        if layer.labels is not None:
+            _check_codes(layer.name, plane[known], job)
+        valid &= known
+        partly |= known
+    if not valid.any():
+        raise InputError("No cell has a value in every layer.")
+    if lost := int((partly & ~valid).sum()):
+        job.note(f"Left out, with a value in only some of the layers: {counted(lost, 'cell')}.")
+    np.copyto(values, np.nan, where=~valid)
+    values.flags.writeable = False
+    return Stack(grid, described, values)
+
+
+def read_planes(layers: Layers, grid: Grid, dtype: type[np.floating], job: Job) -> np.ndarray:
+    """(layers, rows, columns). A cell takes the value at its centre, so nothing is blended."""
+    job.limits.check("cells", grid.cells, "The map")
+    check_size(grid, len(layers.layers))
+    if moved := [
+        one.name for one in layers.layers if isinstance(one.source, Raster) and one.source.grid != grid
+    ]:
+        job.note(f"Resampled by nearest neighbour to cells of {grid.cell_size:.4g} m: {listing(moved)}.")
+    side = READ_SIDE if len(layers.layers) <= 16 else READ_SIDE // 2
+    striped = any(raster.striped for raster in layers.rasters)
+    shape = (max(side**2 // grid.width, 1), grid.width) if striped else (side, side)
+    planes = np.empty((len(layers.layers), grid.height, grid.width), dtype)
+    for tile in job.progress.track(grid.tiles(shape), grid.tile_count(shape), "Reading the layers"):
+        rows, columns = (slice(*span) for span in tile.window)
+        read = layers.at(grid.centres(tile), grid.crs, job.note)
+        for plane, column in zip(planes, read.values(), strict=True):
+            plane[rows, columns] = column.values.reshape(tile.height, tile.width)
+    return planes
+
+
+def one_layer(file: File, name: str | None, input: str, job: Job) -> Layer:
+    """The only band or attribute of a file, or the one that the input called `input` names."""
+    if name and format_of(file, job.limits) != "geotiff":
+        polygons = Polygons.read(file, job.limits, job.note)
+        column = Column.of_table(polygons.table, name, False, job.note)
+        return Layer(name, file, polygons, column.values, column.labels)
+    try:
+        layers = Layers.open([file], (), (), job.limits, job.note)
+    except InputError as error:
+        raise type(error)(error.message.replace("`categorical`", f"`{input}`")) from None
+    if name is None and len(layers.layers) > 1:
+        raise InputError(f"'{file.name}' has several bands: {listing(layers.names)}. Name one in `{input}`.")
+    for layer in layers.layers:
+        if name is None or layer.name.casefold() == name.casefold():
+            return layer
+    raise InputError(unknown("band", name, layers.names), input)
+
+
+def read_plane(layer: Layer, grid: Grid, job: Job) -> Floats:
+    plane = read_planes(Layers((layer,)), grid, np.float64, job)[0]
+    plane[np.isinf(plane)] = np.nan
+    return plane
+
+
+def units_of(layer: Layer) -> str | None:
+    return layer.source.bands[int(layer.part)].units if isinstance(layer.source, Raster) else None
+
+
+def _check_codes(name: str, codes: np.ndarray, job: Job) -> None:
+    if np.abs(codes).max() >= LARGEST_CODE:
+        raise LimitError(f"'{name}' has class codes of {LARGEST_CODE:,} or more. Renumber them.")
+    job.limits.check("classes", len(np.unique(codes)), f"'{name}'", "Merge some, or give it as values.")
+
+
+def _true_to_area(grid: Grid, job: Job) -> Grid:
+    """Windows and hectares mean little in degrees, or in a projection such as Web Mercator."""
+    middle = grid.coordinates(
+        grid.height / 2 + np.array([0, 0, 1, 1]), grid.width / 2 + np.array([0, 1, 1, 0])
+    )
+    if grid.crs is None or not np.isfinite(reproject(middle, grid.crs, WGS84)).all():
+        return grid
+    side = shapely.Polygon(reproject(middle, grid.crs, metric_crs(middle, grid.crs))).area ** 0.5
+    if not is_geographic(grid.crs) and abs(side / grid.cell_size - 1) <= MAX_SCALE_ERROR:
+        return grid
+    rows, columns = np.meshgrid(np.linspace(0, grid.height, 41), np.linspace(0, grid.width, 41))
+    lattice = grid.coordinates(rows.ravel(), columns.ravel())
+    lattice = lattice[np.isfinite(reproject(lattice, grid.crs, WGS84)).all(axis=1)]
+    crs = metric_crs(reproject(lattice, grid.crs, WGS84), WGS84)
+    xy = reproject(lattice, grid.crs, crs)
+    job.note(f"The layers were projected from {crs_name(grid.crs)} to {crs_name(crs)}, for true areas.")
+    bounds = shapely.multipoints(xy[np.isfinite(xy).all(axis=1)]).bounds
+    return Grid.covering(bounds, float(f"{side:.2g}"), crs)
