@@ -60,7 +60,8 @@ def _table(owner, rows, earlier):
 def _rows(name, schema, description, required):
     default = schema.get("default")
     shown = "" if default in (None, []) or "properties" in schema else f"`{json.dumps(default)}`"
-    yield f"| `{name}` | {_takes(schema)} | {'required' if required else shown} | {' '.join(description.split())} |"
+    cells = f"`{name}`", _takes(schema), "required" if required else shown, " ".join(description.split())
+    yield f"| {' | '.join(cells)} |"
     inner = schema.get("items", schema)
     for key, child in inner.get("properties", {}).items():
         yield from _rows(

@@ -8,7 +8,7 @@ from soilscape.core.contracts.estimator import EstimatorMethod
 from soilscape.core.contracts.fitted import Fitted, Member, WrappingModel
 from soilscape.core.contracts.hooks import hookimpl
 from soilscape.core.contracts.method import Method, MethodChoice, Model, StoredModel
-from soilscape.core.contracts.pattern import PatternMethod
+from soilscape.core.contracts.pattern import PatternMethod, Stack, Units
 from soilscape.core.contracts.prediction import Prediction
 from soilscape.core.contracts.process import Job, Output, Process
 from soilscape.core.contracts.records import FloatArray, IntArray, Record
@@ -45,8 +45,10 @@ __all__ = [
     "Result",
     "Samples",
     "SoilscapeError",
+    "Stack",
     "StoredModel",
     "Task",
+    "Units",
     "WrappingModel",
     "hookimpl",
     "run",

@@ -48,7 +48,7 @@ def show_result(metrics: dict[str, Any], folder: Path, files: list[str]) -> None
 
 def _show_scores(console: Console, title: str, scores: dict[str, Any], baseline: dict[str, Any]) -> None:
     table = Table(title, box=None)
-    for heading in ("held out", "baseline") if baseline else ("value",):
+    for heading in ("result", "baseline") if baseline else ("result",):
         table.add_column(heading, justify="right")
     for name, value in scores.items():
         if not isinstance(value, dict | list):

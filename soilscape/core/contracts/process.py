@@ -36,10 +36,12 @@ class Output:
     description: str
     schema: Mapping[str, Any] | None = field(default=None, compare=False)
     """For a small JSON or text value: its schema. The service then answers with the value, not a link."""
+    alias: str | None = None
+    """Its id, where another output has the same stem."""
 
     @property
     def id(self) -> str:
-        return Path(self.file).stem
+        return self.alias or Path(self.file).stem
 
     @property
     def media_type(self) -> str:

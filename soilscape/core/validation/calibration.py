@@ -4,20 +4,25 @@ At each place the value is `centre + width * Z` on the scale of the model. The w
 held-out errors show: how they grow with the method's own spread and with the predicted level. Z is the
 distribution of those errors over their widths, skew and tails included. That is normalised conformal
 prediction (Lei et al. 2018), with a width for each side where the method gives quantiles.
+
+Where values are heavily tied, as textures judged by hand are, a method's own quantiles fall exactly on the
+common values, and any blend moves them off. So there is a second, pinned form, in which Z = -1 and 1 are the
+method's own 5 and 95 % quantiles and the width applies only beyond them. The held-out errors choose.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
 from scipy.special import ndtr
 
 from soilscape.core.arrays import Floats
-from soilscape.core.contracts.prediction import Prediction, Scale
+from soilscape.core.contracts.prediction import SPREAD_LEVELS, Prediction, Scale
 from soilscape.core.contracts.records import FloatArray, Record
 from soilscape.core.errors import PluginError
+from soilscape.core.validation.scores import interval_scores
 
 type Spread = Literal["quantiles", "sd", "none"]
 
@@ -33,6 +38,7 @@ class Calibration(Record):
     bounds: tuple[float | None, float | None]
     spread: Spread
     """Which of the method's own measures of spread is used."""
+    pinned: bool
     anchors: FloatArray
     """Predicted levels, between which the width's dependence on the level is linear."""
     weights: FloatArray
@@ -69,31 +75,38 @@ class Calibration(Record):
         spread: Spread = (
             "quantiles" if modelled.quantiles is not None else "none" if modelled.sd is None else "sd"
         )
-        centre, below, above = _shape(modelled, spread)
-        errors = held_out.scale.forward(observed) - centre
-        count = len(errors) / repeats
-        is_many = count >= 4 * ERRORS_PER_WEIGHT
-        anchors = np.unique(np.quantile(centre, [0.02, 0.5, 0.98] if is_many else [0.5]))
+        low, centre, high = _shape(modelled, spread)
+        values = held_out.scale.forward(observed)
+        count = len(values) / repeats
+        anchors = np.unique(
+            np.quantile(centre, [0.02, 0.5, 0.98] if count >= 4 * ERRORS_PER_WEIGHT else [0.5])
+        )
         hats = [np.interp(centre, anchors, unit) for unit in np.eye(len(anchors))]
-        terms = np.column_stack(
-            [*hats, np.where(errors < 0, below, above) * (count >= 2 * ERRORS_PER_WEIGHT)]
-        )
-        weights = _width_weights(
-            terms, np.abs(errors), max(EVEN_SHARE, 1 / (1 + count / (2 * ERRORS_PER_WEIGHT)))
-        )
-        standard = np.sort(errors / (terms @ weights))
+        own = np.where(values < centre, centre - low, high - centre) * (count >= 2 * ERRORS_PER_WEIGHT)
+        even_share = max(EVEN_SHARE, 1 / (1 + count / (2 * ERRORS_PER_WEIGHT)))
+        weights = _width_weights(np.column_stack([*hats, own]), np.abs(values - centre), even_share)
         # The i-th of n errors is exceeded by a new one with probability 1 - i / (n + 1).
-        levels = np.linspace(1 / (count + 1), count / (count + 1), len(standard))
-        kept = np.unique(((np.arange(MOST_KNOTS) + 0.5) / MOST_KNOTS * len(standard)).astype(int))
-        return cls(
-            scale=held_out.scale,
-            bounds=bounds,
-            spread=spread,
-            anchors=anchors,
-            weights=weights,
-            errors=standard[kept],
-            levels=levels[kept],
-        )
+        kept = np.unique(((np.arange(MOST_KNOTS) + 0.5) / MOST_KNOTS * len(values)).astype(int))
+        levels = np.linspace(1 / (count + 1), count / (count + 1), len(values))[kept]
+        shared: dict[str, Any] = {
+            "scale": held_out.scale,
+            "bounds": bounds,
+            "spread": spread,
+            "anchors": anchors,
+            "weights": weights,
+            "levels": levels,
+        }
+
+        def form(pinned: bool) -> Self:
+            errors = cls(**shared, pinned=pinned, errors=levels)(held_out).standardised(values)
+            return cls(**shared, pinned=pinned, errors=np.sort(errors)[kept])
+
+        def score(calibration: Self) -> float:
+            limits = map(calibration(held_out).quantile, SPREAD_LEVELS[::2])
+            return interval_scores(observed, next(limits), next(limits), 0.9)["interval_score"]
+
+        can_pin = spread == "quantiles" and count >= 4 * ERRORS_PER_WEIGHT
+        return min(form(False), form(True), key=score) if can_pin else form(False)
 
     def __call__(self, prediction: Prediction) -> "Distribution":
         on_scale = self.scale.name != "none"
@@ -101,10 +114,11 @@ class Calibration(Record):
         lacks_spread = self.spread != "none" and getattr(modelled, self.spread, None) is None
         if modelled is None or lacks_spread or (on_scale and prediction.scale != self.scale):
             raise PluginError("Every fit of a method must give the same kind of spread, on the same scale.")
-        centre, below, above = _shape(modelled, self.spread)
-        even = np.interp(centre, self.anchors, self.weights[:-1])
-        own = self.weights[-1]
-        return Distribution(self, prediction.mean, centre, even + own * below, even + own * above)
+        low, centre, high = _shape(modelled, self.spread)
+        even, own = np.interp(centre, self.anchors, self.weights[:-1]), self.weights[-1]
+        below, above = even + own * (centre - low), even + own * (high - centre)
+        pins = (low, high) if self.pinned else (centre, centre)
+        return Distribution(self, prediction.mean, centre, *pins, below, above)
 
     @cached_property
     def curve(self) -> tuple[Floats, Floats]:
@@ -138,6 +152,9 @@ class Distribution:
     calibration: Calibration
     own_mean: Floats
     centre: Floats
+    low: Floats
+    high: Floats
+    """From `low` and `high` outwards, each unit of Z counts as `below` and `above`."""
     below: Floats
     above: Floats
 
@@ -148,8 +165,7 @@ class Distribution:
         """The probability of a value above `threshold`."""
         calibration = self.calibration
         low, high = calibration.bounds
-        offset = calibration.scale.forward(np.array([float(threshold)])) - self.centre
-        standard = offset / np.where(offset < 0, self.below, self.above)
+        standard = self.standardised(calibration.scale.forward(np.array([float(threshold)])))
         levels, errors = calibration.curve
         chance = 1 - np.interp(standard, errors, levels, left=0, right=1)
         if (low is not None and threshold < low) or (high is not None and threshold >= high):
@@ -179,18 +195,35 @@ class Distribution:
             second += weight * step * step
         return origin + first, np.maximum(second - first**2, 0)
 
+    def standardised(self, values: Floats) -> Floats:
+        """The Z at which these values, on the model's scale, lie."""
+        pin = float(self.calibration.pinned)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            cases = (
+                (values >= self.high, pin + (values - self.high) / self.above),
+                (values >= self.centre, (values - self.centre) / (self.high - self.centre)),
+                (values >= self.low, (values - self.centre) / (self.centre - self.low)),
+            )
+        return np.select([c for c, _ in cases], [z for _, z in cases], (values - self.low) / self.below - pin)
+
     def _value(self, error: float | np.floating) -> Floats:
-        modelled = self.centre + error * (self.below if error < 0 else self.above)
+        edge, width = (self.low, self.below) if error < 0 else (self.high, self.above)
+        beyond = abs(error) - self.calibration.pinned
+        modelled = (
+            edge + np.sign(error) * beyond * width
+            if beyond >= 0
+            else self.centre + abs(error) * (edge - self.centre)
+        )
         return self.calibration.limited(self.calibration.scale.back(modelled))
 
 
 def _shape(prediction: Prediction, spread: Spread) -> tuple[Floats, Floats, Floats]:
-    """The centre, and the method's own spread below and above it."""
+    """The centre, between the two ends of the method's own spread."""
     if spread == "quantiles" and prediction.quantiles is not None:
         low, median, high = prediction.quantiles.T
-        return median, median - low, high - median
-    own = prediction.sd if spread == "sd" and prediction.sd is not None else np.zeros(len(prediction))
-    return prediction.mean, own, own
+        return low, median, high
+    own = prediction.sd if spread == "sd" and prediction.sd is not None else 0
+    return prediction.mean - own, prediction.mean, prediction.mean + own
 
 
 def _width_weights(terms: Floats, sizes: Floats, even_share: float) -> Floats:

@@ -115,3 +115,13 @@ def test_no_sample_shapes_its_own_interval(folds):
     before, after = (assess(one, held_out, [0.999]).quantiles[0.999] for one in (samples, changed))
     assert_array_equal(before[0], after[0])
     assert after.max() > 100 * before.max()
+
+
+def test_right_quantiles_of_tied_values_are_left_where_they_are():
+    rng = np.random.default_rng(0)
+    quantiles = np.array([[5.1, 12.3, 18.8], [40, 55.5, 55.5], [20, 20, 70.7]])[rng.integers(3, size=3000)]
+    observed = quantiles[np.arange(3000), rng.choice(3, 3000, p=[0.2, 0.6, 0.2])]
+    prediction = Prediction(quantiles[:, 1], quantiles=quantiles)
+    distribution = Calibration.fit(prediction, observed, (0, 100))(prediction)
+    assert_array_equal([distribution.quantile(0.05), distribution.quantile(0.95)], quantiles.T[::2])
+    assert distribution.exceedance(70.7).max() < 0.01
