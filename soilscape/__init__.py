@@ -17,6 +17,8 @@ from soilscape.core.contracts.samples import Covariate, Places, Samples, Task
 from soilscape.core.contracts.source import PointSource
 from soilscape.core.errors import InputError, SoilscapeError
 from soilscape.core.local import Result, run
+from soilscape.core.network.policy import NetworkError
+from soilscape.core.network.urls import Url
 
 __version__ = version("soilscape")
 
@@ -34,6 +36,7 @@ __all__ = [
     "Method",
     "MethodChoice",
     "Model",
+    "NetworkError",
     "Output",
     "PatternMethod",
     "Places",
@@ -49,6 +52,7 @@ __all__ = [
     "StoredModel",
     "Task",
     "Units",
+    "Url",
     "WrappingModel",
     "hookimpl",
     "run",

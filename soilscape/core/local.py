@@ -16,6 +16,7 @@ from soilscape.core.data.files import File
 from soilscape.core.engine import Threads
 from soilscape.core.errors import InputError
 from soilscape.core.execution import execute, input_files
+from soilscape.core.network.client import Network
 from soilscape.core.progress import Listener, Progress
 
 
@@ -57,7 +58,10 @@ def run(
         earlier = _replaceable(request, folder) if folder else []
         with _staging(folder) as staging:
             engine = Threads(threads) if threads else Threads()
-            written = execute(request, Job(Path(staging), registry, engine, progress=Progress(progress)))
+            # On their own machine, users may reach their own servers.
+            network = Network(private=("*",))
+            job = Job(Path(staging), registry, engine, progress=Progress(progress), network=network)
+            written = execute(request, job)
             folder = folder or Path(tempfile.mkdtemp(prefix=f"soilscape-{process}-"))
             folder.mkdir(parents=True, exist_ok=True)
             files = {name: path.replace(folder / path.name) for name, path in written.items()}
