@@ -1,0 +1,1 @@
+"""Soil profiles: from horizons of any thickness to standard depths."""
