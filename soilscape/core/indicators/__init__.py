@@ -1,0 +1,1 @@
+"""Soil-health indicators from maps of properties, with their uncertainty."""

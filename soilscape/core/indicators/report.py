@@ -1,0 +1,91 @@
+"""The report of `indicators`."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from soilscape.core.contracts.process import Job
+from soilscape.core.geostatistics.charts import variogram_chart
+from soilscape.core.indicators.areas import Zone
+from soilscape.core.indicators.intervals import Errors
+from soilscape.core.indicators.simulation import INDICATORS, PROBABILITY, Simulation
+from soilscape.core.reports.blocks import Block, Chart, Headline, Paragraph, Section, Table
+from soilscape.core.reports.maps import Preview, map_chart
+from soilscape.core.reports.page import shown
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+LEAD = "These figures support an assessment of soil health. They do not show compliance with any law."
+MOST_CHARTED = 20
+
+
+def indicator_section(
+    simulation: Simulation,
+    errors: Errors | None,
+    areas: Mapping[Zone, Mapping[str, Any]],
+    confidence: float,
+    job: Job,
+) -> Section:
+    indicator, whole = simulation.indicator, areas[None]
+    name, units, interval = indicator.name, indicator.units, f"{100 * confidence:g} % interval"
+    headline = {f"Mean ({units})": whole["mean"], interval: _span(whole, "mean")}
+    header = ["Area", "Hectares", "Sites", "Map's mean", "Mean", interval]
+    rows = [
+        [zone or "Whole map", one["hectares"], one["sites"], one["map_mean"], one["mean"], _span(one, "mean")]
+        for zone, one in areas.items()
+    ]
+    blocks: list[Block] = [map_chart(f"The mean of {name}.", Preview.of(job.path(INDICATORS), name))]
+    if indicator.thresholds:
+        headline |= {
+            "Area that misses the target (%)": 100 * whole["share_missed"],
+            f"Its {interval}": _span(whole, "share_missed", 100),
+        }
+        header += ["Missed (%)", interval]
+        for row, one in zip(rows, areas.values(), strict=True):
+            row += [100 * one["share_missed"], _span(one, "share_missed", 100)]
+        chances = Preview.of(job.path(PROBABILITY), name)
+        blocks.append(
+            map_chart(f"The probability that it is not {indicator.target}.", chances, "OrRd", (0, 1))
+        )
+    if errors:
+        if len(areas) > 1:
+            blocks.append(_zone_chart(areas, units, interval))
+        caption = "The variogram of the held-out errors, as normal scores."
+        blocks.append(variogram_chart(caption, errors.empirical, errors.variogram))
+    blocks += [Table("By area; means are corrected by the area's held-out errors", header, rows)]
+    return Section(indicator.title, [Headline(headline), *blocks, *_assumptions(simulation)])
+
+
+def _assumptions(simulation: Simulation) -> list[Paragraph]:
+    names = list(simulation.shared)
+    sentences = [
+        f"The held-out errors of {names[i]} and {names[j]} correlate at {simulation.correlation[i, j]:.2f}."
+        for i, j in zip(*np.triu_indices(len(names), 1), strict=True)
+    ]
+    sentences += [
+        f"Target: {one.must_be} {one.value:.4g} {one.units}. {one.source or 'No source was given.'}"
+        for one in simulation.indicator.thresholds
+    ]
+    return list(map(Paragraph, sentences))
+
+
+def _span(figures: Mapping[str, Any], name: str, scale: float = 1) -> str | None:
+    low, high = (scale * figures[f"{name}_{side}"] for side in ("low", "high"))
+    return None if np.isnan(low) else f"{shown(low)} to {shown(high)}"
+
+
+def _zone_chart(areas: Mapping[Zone, Mapping[str, Any]], units: str, interval: str) -> Chart:
+    largest = sorted(filter(None, areas), key=lambda zone: -areas[zone]["hectares"])[:MOST_CHARTED]
+    zones = sorted(largest, key=lambda zone: areas[zone]["mean"])
+
+    def draw(axes: "Axes") -> None:
+        mean, low, high = ([areas[zone][key] for zone in zones] for key in ("mean", "mean_low", "mean_high"))
+        axes.hlines(range(len(zones)), low, high)
+        axes.plot(mean, range(len(zones)), "o")
+        axes.set_yticks(range(len(zones)), [zone[:24] for zone in zones])
+        axes.set(xlabel=units)
+
+    which = "each zone" if len(zones) == len(areas) - 1 else f"the {len(zones)} largest zones"
+    return Chart(f"The mean of {which}, with its {interval}.", draw)

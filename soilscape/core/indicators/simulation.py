@@ -1,0 +1,131 @@
+"""An indicator's distribution at each place, by simulation of its properties' errors.
+
+The errors are joined by a Gaussian copula, with the correlation that their normal scores have at the held-out
+sites. Every place uses the same quasi-random draws, so the maps are free of speckle.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from soilscape.core.arrays import Floats
+from soilscape.core.contracts.process import Output
+from soilscape.core.contracts.samples import Places
+from soilscape.core.data.crs import reproject
+from soilscape.core.data.tables import Note
+from soilscape.core.errors import counted, listing
+from soilscape.core.indicators.formulas import Indicator, itself
+from soilscape.core.indicators.properties import FEWEST_ERRORS, HeldOut, Property
+from soilscape.core.mapping.bands import quantile_name
+from soilscape.core.mapping.tiles import Band, Painted
+
+INDICATORS = Output("indicators.tif", "The mean of each indicator.")
+UNCERTAINTY = Output("uncertainty.tif", "The SD and quantiles of each indicator.")
+PROBABILITY = Output("probability.tif", "For each indicator with a threshold, the probability of missing it.")
+
+DRAWS = 512
+BLOCK = 64
+"""Places that are simulated at once, so that their draws stay in the processor's cache."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    mean: Floats
+    sd: Floats
+    missed: Floats
+    """The probability of missing the target."""
+    quantiles: Floats
+
+
+@dataclass(frozen=True)
+class Simulation:
+    indicator: Indicator
+    shared: dict[str, HeldOut]
+    """Each uncertain property's held-out samples at the sites that all of them have."""
+    correlation: Floats
+    errors: dict[str, Floats]
+    """Each property's standardised error in each draw."""
+
+    @classmethod
+    def of(cls, indicator: Indicator, crs: str | None, seed: int, note: Note) -> Self:
+        from scipy.stats import qmc
+
+        uncertain = [one for one in indicator.properties if one.held_out]
+        shared = _at_shared_sites(uncertain, crs)
+        errors = {one.name: np.zeros(DRAWS) for one in indicator.properties}
+        correlation = np.eye(len(uncertain))
+        if uncertain:
+            sites = len(shared[uncertain[0].name].xy)
+            if sites >= FEWEST_ERRORS:
+                scores = np.array([normal_scores(one.errors) for one in shared.values()])
+                correlation = np.corrcoef(scores).reshape(correlation.shape)
+            else:
+                note(
+                    f"{listing(list(shared))} share {counted(sites, 'held-out site')}, too few to show how "
+                    "their errors go together. They were taken as independent."
+                )
+            normal = qmc.MultivariateNormalQMC(np.zeros(len(uncertain)), correlation, rng=seed).random(DRAWS)
+            for one, levels in zip(uncertain, ndtr(normal.T), strict=True):
+                errors[one.name] = np.quantile(one.errors, levels, method="weibull")
+        return cls(indicator, shared, correlation, errors)
+
+    def __call__(self, predicted: dict[str, Floats], levels: Sequence[float] = ()) -> Outcome:
+        """`predicted` has each property's mean and three quantiles at the same places."""
+        indicator, properties = self.indicator, self.indicator.properties
+        count, ranks = len(predicted[properties[0].name]), (np.array(levels) * DRAWS).astype(int)
+        found = np.empty((count, 3 + len(levels)))
+        for start in range(0, count, BLOCK):
+            block = slice(start, start + BLOCK)
+            draws = indicator(
+                {p.name: p.simulate(predicted[p.name][block], self.errors[p.name]) for p in properties}
+            )
+            draws.sort(axis=1)
+            missed = np.count_nonzero(indicator.misses(draws), axis=1) / DRAWS
+            found[block] = np.column_stack([draws.mean(axis=1), draws.std(axis=1), missed, draws[:, ranks]])
+        # A property on its own keeps the mean that its job mapped.
+        means = {name: own[:, 0] for name, own in predicted.items()}
+        mean = indicator(means) if indicator.formula is itself else found[:, 0]
+        return Outcome(mean, found[:, 1], found[:, 2], found[:, 3:])
+
+
+@dataclass(frozen=True)
+class IndicatorPainter:
+    simulations: Sequence[Simulation]
+    quantiles: Sequence[float]
+
+    def __call__(self, places: Places) -> Painted:
+        bands: dict[Output, list[Band]] = {INDICATORS: [], UNCERTAINTY: []}
+        for simulation in self.simulations:
+            indicator = simulation.indicator
+            name, units = indicator.name, indicator.units
+            outcome = simulation({one.name: one.at(places) for one in indicator.properties}, self.quantiles)
+            spread = {"sd": outcome.sd} | dict(
+                zip(map(quantile_name, self.quantiles), outcome.quantiles.T, strict=True)
+            )
+            prefix = f"{name}_" if len(self.simulations) > 1 else ""
+            bands[INDICATORS].append(Band(name, outcome.mean, units))
+            bands[UNCERTAINTY] += [Band(prefix + band, values, units) for band, values in spread.items()]
+            if indicator.thresholds:
+                bands.setdefault(PROBABILITY, []).append(Band(name, outcome.missed))
+        return Painted(bands)
+
+
+def normal_scores(values: Floats) -> Floats:
+    return ndtri((values.argsort(kind="stable").argsort() + 0.5) / len(values))
+
+
+def _at_shared_sites(properties: Sequence[Property], crs: str | None) -> dict[str, HeldOut]:
+    """Sites are one if their coordinates, in the metric `crs`, round to the same decimetre."""
+    held = {one.name: (one.held_out, one.layers[0].crs) for one in properties if one.held_out}
+    places = {name: reproject(one.xy, own, crs) for name, (one, own) in held.items()}
+    keys = {name: xy.round(1 if crs else 9) @ [1, 1j] for name, xy in places.items()}
+    common = reduce(np.intersect1d, keys.values()) if keys else np.empty(0)
+    shared = {}
+    for name, (one, _) in held.items():
+        rows = np.intersect1d(common, keys[name], return_indices=True)[2]
+        shared[name] = HeldOut(places[name][rows], one.observed[rows], one.predicted[rows])
+    return shared

@@ -1,0 +1,1 @@
+"""Sampling designs: where to take the next samples."""

@@ -1,0 +1,195 @@
+"""Each design, from its layers to its sites and the evidence that it does its job."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from soilscape.core.arrays import Floats, Ints
+from soilscape.core.contracts.process import Job, Output
+from soilscape.core.contracts.samples import Places
+from soilscape.core.data.crs import reproject
+from soilscape.core.data.writing import write_csv
+from soilscape.core.errors import InputError, counted, listing
+from soilscape.core.mapping.domain import Domain
+from soilscape.core.reports.blocks import Block, Chart, Paragraph, Table
+from soilscape.core.sampling.hypercube import Hypercube
+from soilscape.core.sampling.infill import Dissimilarity, infill
+from soilscape.core.sampling.strata import Strata
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+ALLOCATION = Output("allocation.csv", "For a stratified design: each stratum's area and number of sites.")
+CANDIDATES = 20_000
+"""Sites are chosen from a lattice of cells that is at least about this large."""
+MOST_SITES = 5000
+"""For designs that are optimised site by site."""
+CHOSEN = "These sites were chosen, not drawn at random: they improve a map, but cannot give unbiased means."
+
+
+@dataclass(frozen=True)
+class Design:
+    xy: Floats
+    """In the domain's CRS."""
+    columns: dict[str, Any]
+    figures: dict[str, Any]
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Field:
+    """What the optimised designs choose from."""
+
+    domain: Domain
+    candidates: Places
+    existing: Floats
+    """The places of the existing sites."""
+    count: int
+
+    @classmethod
+    def of(cls, domain: Domain, existing: Floats, count: int) -> Self:
+        candidates = domain.spread(max(CANDIDATES, 20 * count))
+        if count >= len(candidates):
+            raise InputError(f"There are only {counted(len(candidates), 'cell')} to choose from.", "count")
+        return cls(domain, candidates, existing, count)
+
+    @property
+    def is_classes(self) -> list[bool]:
+        return [layer.labels is not None for layer in self.domain.layers.layers]
+
+    def existing_values(self, job: Job) -> Floats:
+        columns = self.domain.layers.at(self.existing, self.domain.crs, job.note)
+        values = np.column_stack([column.values for column in columns.values()])
+        lacking = np.isnan(values).any(axis=1)
+        if lacking.any():
+            job.note(
+                f"{counted(int(lacking.sum()), 'existing site')} lack a covariate, and do not count for it."
+            )
+        return values[~lacking]
+
+    def layers_at(self, chosen: Ints) -> dict[str, Any]:
+        crs = self.domain.grid.crs
+        xy = reproject(self.candidates.xy[chosen], self.domain.crs, crs)
+        columns = self.domain.layers.at(xy, crs, lambda _: None)
+        return {name: one.values if one.labels is None else one.texts() for name, one in columns.items()}
+
+
+def by_uncertainty(field: Field, spacing: float, job: Job) -> Design:
+    """Each layer counts by its square over its mean square, so that units do not matter."""
+    values = field.candidates.values
+    if (values < 0).any() or not values.any(axis=0).all():
+        raise InputError("A measure of uncertainty cannot be negative, or 0 everywhere.", "uncertainties")
+    need = (values**2 / (values**2).mean(axis=0)).mean(axis=1)
+    picks = infill(field.candidates.xy, need, field.existing, field.count, spacing)
+    chosen = np.array(list(job.progress.part(0.1, 0.85).track(picks, field.count, "Choosing sites")))
+    names = field.candidates.names
+    on_map, at_sites = values.mean(axis=0).tolist(), values[chosen].mean(axis=0).tolist()
+    figures = {n: {"map": a, "sites": b} for n, a, b in zip(names, on_map, at_sites, strict=True)}
+    table = Table(
+        "Mean uncertainty", ["Band", "Map", "New sites"], [[n, *f.values()] for n, f in figures.items()]
+    )
+    order = Paragraph(f"The sites are numbered from the most useful on. {CHOSEN}")
+    return Design(
+        field.candidates.xy[chosen], field.layers_at(chosen), {"uncertainty": figures}, [order, table]
+    )
+
+
+def by_dissimilarity(field: Field, spacing: float, job: Job) -> Design:
+    existing = field.existing_values(job)
+    if len(existing) < 2:
+        raise InputError(f"{len(existing)} of these lie on the covariates; at least 2 are needed.", "points")
+    unlike = Dissimilarity.of(field.candidates.values, existing, field.is_classes)
+    picks = infill(
+        field.candidates.xy, unlike.index**2, field.existing, field.count, spacing, unlike.squared_from
+    )
+    chosen = np.array(list(job.progress.part(0.1, 0.85).track(picks, field.count, "Choosing sites")))
+    after = unlike.index
+    for site in chosen:
+        after = np.minimum(after, np.sqrt(unlike.squared_from(site)))
+    figures = {
+        when: {"mean": index.mean(), "q99": np.quantile(index, 0.99), "max": index.max()}
+        for when, index in (("before", unlike.index), ("after", after))
+    }
+    table = Table(
+        "The map's dissimilarity index, before and after the new sites",
+        ["", "Mean", "99th percentile", "Highest"],
+        [[when.capitalize(), *one.values()] for when, one in figures.items()],
+    )
+    columns = {"dissimilarity": unlike.index[chosen]} | field.layers_at(chosen)
+    order = Paragraph(f"The sites are numbered from the most useful on. {CHOSEN}")
+    return Design(field.candidates.xy[chosen], columns, {"dissimilarity": figures}, [order, table])
+
+
+def by_hypercube(field: Field, seed: int, job: Job) -> Design:
+    random, values, existing = (
+        np.random.default_rng(seed),
+        field.candidates.values,
+        field.existing_values(job),
+    )
+    is_classes = np.array(field.is_classes)
+    cube = Hypercube.of(values, existing, is_classes, field.count)
+    chosen = cube.anneal(field.count, random, job.progress.part(0.1, 0.85))
+    by_chance = np.mean(
+        [cube.misfit(random.choice(len(values), field.count, replace=False)) for _ in range(50)]
+    )
+    figures = {"design": cube.misfit(chosen), "random": by_chance}
+    sampled = np.vstack([values[chosen], existing])
+
+    def draw(axes: "Axes") -> None:
+        ranks = (np.arange(len(sampled)) + 0.5) / len(sampled)
+        for column in np.flatnonzero(~is_classes)[:8]:
+            ordered, own = np.sort(values[:, column]), np.sort(sampled[:, column])
+            below = (np.searchsorted(ordered, own) + np.searchsorted(ordered, own, "right")) / 2 / len(values)
+            axes.plot(ranks, below, lw=1, label=field.candidates.names[column][:24])
+        axes.set(xlabel="Share of the sites below a value", ylabel="Share of the map below it")
+        axes.legend(fontsize=7)
+
+    fit = Paragraph(
+        f"The misfit to a Latin hypercube is {figures['design']:.1f}; random sites give {by_chance:.1f}. "
+        + CHOSEN
+    )
+    charts = (
+        [] if is_classes.all() else [Chart("A covariate that is well covered follows the diagonal.", draw)]
+    )
+    return Design(field.candidates.xy[chosen], field.layers_at(chosen), {"misfit": figures}, [*charts, fit])
+
+
+def stratified(strata: Strata, sites: Ints, seed: int, job: Job) -> Design:
+    job.limits.check("rows", sites.sum(), "The design", "Ask for less `precision`.")
+    drawn = strata.draw(sites, seed, job, job.progress.part(0.45, 0.85))
+    names = np.array([" / ".join(stratum) for stratum in strata.labels], object)
+    chances = sites / strata.cells
+    if len(dense := names[chances > 0.1]):
+        job.note(
+            f"Over a tenth of the cells are sites in {listing(dense)}. The precision there is for the mean "
+            "of the cells' centres, which flatters that for the land; a finer `grid` brings the two together."
+        )
+    which = np.repeat(np.arange(len(sites)), sites)
+    allocation: dict[str, Any] = {
+        "stratum": names,
+        "zone": np.array(strata.zones, object),
+        "cells": strata.cells,
+        "hectares": strata.hectares,
+        "sites": sites,
+        "inclusion_probability": chances,
+    }
+    write_csv(job.path(ALLOCATION), allocation)
+    columns = {name: allocation[name][which] for name in ("stratum", "zone", "inclusion_probability")}
+    precision = strata.precision(sites)
+    blocks: list[Block] = [
+        Paragraph("Each site is the centre of a cell drawn at random in its stratum, so means are unbiased."),
+        Table(
+            "Allocation",
+            ["Stratum", "Hectares", "Sites", "Inclusion probability"],
+            list(zip(names, strata.hectares, sites, chances, strict=True)),
+        ),
+    ]
+    if strata.variables:
+        rows = [[zone, *(100 * cv for cv in one.values())] for zone, one in precision.items()]
+        blocks.insert(
+            1, Table("Expected coefficient of variation of the mean (%)", ["Zone", *strata.variables], rows)
+        )
+    weights = {"hectares_represented": drawn[:, 2] / chances[which]}
+    return Design(drawn[:, :2], columns | weights, {"strata": len(sites), "precision": precision}, blocks)

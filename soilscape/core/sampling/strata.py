@@ -1,0 +1,116 @@
+"""A stratified random sample of a map's cells, in two passes over its tiles."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from soilscape.core.arrays import Floats, Ints
+from soilscape.core.contracts.process import Job
+from soilscape.core.data.columns import Column
+from soilscape.core.errors import InputError, counted
+from soilscape.core.mapping.domain import Domain
+from soilscape.core.progress import Progress
+from soilscape.core.sampling.allocation import apportion, bethel, rounded, standard_errors
+from soilscape.core.sampling.cells import Lottery, check_groups, groups_of
+from soilscape.core.workflow.targets import sorted_classes
+
+type Stratum = tuple[str, ...]
+
+WHOLE = "whole area"
+
+
+@dataclass(frozen=True)
+class Strata:
+    domain: Domain
+    labels: list[Stratum]
+    """A stratum is one combination of the domain's class layers."""
+    zones: list[str]
+    """The zone that each stratum lies in. Each zone's means must be precise on their own."""
+    cells: Ints
+    hectares: Floats
+    variables: Sequence[str]
+    means: Floats
+    variances: Floats
+    """What samples will show: the variance of the map within the stratum, plus that of its error."""
+
+    @classmethod
+    def survey(
+        cls, domain: Domain, variables: Sequence[str], zoned: bool, job: Job, progress: Progress
+    ) -> Self:
+        """The domain's layers are the classes (zones first), the variables' maps, then perhaps their SDs."""
+        totals: dict[Stratum, Floats] = {}
+        for stratum, rows in _walk(domain, job, progress):
+            hectares, values = rows[:, 2], rows[:, 3:]
+            terms = np.r_[len(rows), hectares.sum(), values.sum(axis=0), (values**2).sum(axis=0)]
+            totals[stratum] = totals.get(stratum, 0) + terms
+            check_groups(len(totals), "strata")
+        if not totals:
+            raise InputError("No cell has a value in every layer and lies inside `grid` and `area`.")
+        rank = {label: index for index, label in enumerate(sorted_classes([p for s in totals for p in s]))}
+        labels = sorted(totals, key=lambda stratum: [rank[label] for label in stratum])
+        sums = np.array([totals[stratum] for stratum in labels])
+        cells, count = sums[:, :1], len(variables)
+        first, second = np.hsplit(sums[:, 2:] / cells, 2)
+        means = first[:, :count]
+        within = np.maximum(second[:, :count] - means**2, 0) * cells / np.maximum(cells - 1, 1)
+        variances = within + second[:, count:] if second.shape[1] > count else within
+        zones = [stratum[0] if zoned else WHOLE for stratum in labels]
+        return cls(
+            domain, labels, zones, sums[:, 0].astype(np.int64), sums[:, 1], variables, means, variances
+        )
+
+    def allocate(self, precision: float, count: int | None, least: int) -> Ints:
+        """The fewest sites that reach `precision`; or `count` sites, in those proportions or by area."""
+        ideal, sites = self.cells.astype(np.float64), np.minimum(least, self.cells)
+        if count is not None and not sites.sum() <= count <= self.cells.sum():
+            raise InputError(
+                f"{counted(len(sites), 'stratum', 'strata')} take from {sites.sum():,} sites "
+                f"({least} each) to {self.cells.sum():,} (every cell).",
+                "count",
+            )
+        for zone, own, mean in self._by_zone() if self.variables else ():
+            if not mean.all():
+                name = self.variables[int(np.argmin(np.abs(mean)))]
+                raise InputError(
+                    f"'{name}' averages 0 in '{zone}', so it has no relative error.", "predictions"
+                )
+            problem = self.cells[own], self.variances[own], precision * np.abs(mean)
+            ideal[own] = bethel(*problem, least if count is None else 1)
+            sites[own] = rounded(ideal[own], *problem)
+        return sites if count is None else apportion(count, ideal, self.cells, least)
+
+    def precision(self, sites: Ints) -> dict[str, dict[str, float]]:
+        """The coefficient of variation of each zone's mean, by variable."""
+        found = {}
+        for zone, own, mean in self._by_zone():
+            errors = standard_errors(self.cells[own], self.variances[own], sites[own]) / np.abs(mean)
+            found[zone] = dict(zip(self.variables, errors.tolist(), strict=True))
+        return found
+
+    def draw(self, sites: Ints, seed: int, job: Job, progress: Progress) -> Floats:
+        """The centre and the hectares of each chosen cell, stratum by stratum."""
+        sizes, lottery = dict(zip(self.labels, sites.tolist(), strict=True)), Lottery(seed)
+        for stratum, rows in _walk(self.domain, job, progress):
+            lottery.enter(stratum, rows[:, :3], sizes[stratum])
+        return np.vstack([lottery.winners(stratum) for stratum in self.labels])
+
+    def _by_zone(self) -> Iterator[tuple[str, Ints, Floats]]:
+        for (zone,), own in groups_of([Column.of_labels(self.zones)]):
+            yield zone, own, np.average(self.means[own], axis=0, weights=self.cells[own])
+
+
+def _walk(domain: Domain, job: Job, progress: Progress) -> Iterator[tuple[Stratum, Floats]]:
+    """Each tile's strata, with a row per cell: its place, its hectares and its numeric layers."""
+    grid = domain.grid
+    legends = [layer.labels for layer in domain.layers.layers if layer.labels is not None]
+    for tile in progress.track(grid.tiles(), grid.tile_count(), "Reading the strata"):
+        centres = grid.centres(tile)
+        valid, places = domain.places(centres, job.note)
+        rows = np.column_stack(
+            [places.xy, grid.cell_areas(centres[valid]) / 1e4, places.values[:, len(legends) :]]
+        )
+        classes = [Column(places.values[:, index], labels) for index, labels in enumerate(legends)]
+        for stratum, members in groups_of(classes):
+            yield stratum, rows[members]

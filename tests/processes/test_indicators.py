@@ -1,0 +1,168 @@
+import numpy as np
+import pandas as pd
+import pytest
+import rasterio
+from scipy.stats import norm, qmc
+
+from soilscape.core.errors import InputError
+from tests.known_soil import KnownSoil, files_of
+from tests.made import CELL, NORTH, SIDE, WEST, bands, notes, write_raster
+
+SCORES = {"q05": norm.ppf(0.05), "q50": 0, "q95": norm.ppf(0.95)}
+CORRELATION = 0.7
+
+
+@pytest.fixture
+def job(tmp_path):
+    """The files of a job whose errors are normal, with `CORRELATION` between its two kinds."""
+    cells = np.random.default_rng(0).choice(SIDE**2, 1024, replace=False)
+    errors = qmc.MultivariateNormalQMC([0, 0], [[1, CORRELATION], [CORRELATION, 1]], rng=1).random(len(cells))
+
+    def job(name, mean, sd, units=None, kind=0, shift=0):
+        (folder := tmp_path / f"{name}{mean}{shift}").mkdir()
+        spread = {"sd": sd} | {band: mean + score * sd for band, score in SCORES.items()}
+        for file, values in (("prediction", {name: mean}), ("uncertainty", spread)):
+            planes = np.multiply.outer(list(values.values()), np.ones((SIDE, SIDE)))
+            with rasterio.open(
+                write_raster(folder / f"{file}.tif", planes, names=list(values)), "r+"
+            ) as raster:
+                raster.units = [units or ""] * len(values)
+        place = {"x": WEST + (cells % SIDE + 0.5) * CELL + shift, "y": NORTH - (cells // SIDE + 0.5) * CELL}
+        table = pd.DataFrame(place | {"observed": mean + sd * errors[:, kind], "predicted": mean} | spread)
+        table.sample(frac=1, random_state=kind).to_csv(folder / "residuals.csv", index=False)
+        return {path.stem: path for path in folder.iterdir()}
+
+    return job
+
+
+def table(tmp_path, *rows):
+    (tmp_path / "targets.csv").write_text("\n".join(["indicator,must_be,value,units", *rows]))
+    return tmp_path / "targets.csv"
+
+
+def value(result, output, band):
+    return bands(result[output])[band][7, 11]
+
+
+def chance_of_a_low_ratio(correlation):
+    """Carbon - clay / 13 is normal if both are: here 2.5 +- 0.4 % and 30 +- 5 %."""
+    sd = np.sqrt(0.4**2 + (5 / 13) ** 2 - 2 * correlation * 0.4 * 5 / 13)
+    return norm.cdf(0, 2.5 - 30 / 13, sd)
+
+
+@pytest.mark.parametrize(("carbon", "sd", "units"), [(25, 4, "g/kg"), (2.5, 0.4, "%")])
+def test_the_ratio_uses_units_and_the_correlation_of_errors(run, job, carbon, sd, units):
+    jobs = job("soc", carbon, sd, units), job("clay", 30, 5, "%", kind=1)
+    result = run("indicators", **files_of(*jobs), carbon="soc", clay="Clay")
+    assert value(result, "probability", "soc_clay") == pytest.approx(
+        chance_of_a_low_ratio(CORRELATION), abs=0.015
+    )
+    assert value(result, "uncertainty", "q50") == pytest.approx(2.5 / 30, rel=0.01)
+    figures = result.metrics["indicators"]["soc_clay"]
+    assert figures["errors"]["correlation"][0][1] == pytest.approx(CORRELATION, abs=0.01)
+    assert figures["hectares"] == pytest.approx(100)
+    assert figures["share_missed_low"] < chance_of_a_low_ratio(CORRELATION) < figures["share_missed_high"]
+
+
+def test_surveys_with_no_common_site_count_as_independent(run, job):
+    jobs = job("soc", 25, 4, "g/kg"), job("clay", 30, 5, "%", kind=1, shift=3)
+    result = run("indicators", **files_of(*jobs), carbon="soc", clay="clay")
+    assert value(result, "probability", "soc_clay") == pytest.approx(chance_of_a_low_ratio(0), abs=0.015)
+    assert "taken as independent" in notes(result)
+    assert result.metrics["indicators"]["soc_clay"]["mean_low"] is None
+
+
+def test_the_stock_from_an_outside_map_of_density(run, job, tmp_path):
+    result = run(
+        "indicators",
+        **files_of(job("soc_0_30", 20, 3)),
+        layers=write_raster(tmp_path / "density.tif", np.full((SIDE, SIDE), 130.0)),
+        units={"soc_0_30": "g/kg", "density": "10 kg/m3"},
+        carbon="soc_0_30",
+        bulk_density="density",
+        coarse_fragments="10 %",
+    )
+    tonnes = 10_000 * 0.3 * 0.9 * 1.3
+    assert value(result, "indicators", "carbon_stock") == pytest.approx(tonnes * 0.020, rel=0.003)
+    assert value(result, "uncertainty", "sd") == pytest.approx(tonnes * 0.003, rel=0.02)
+    assert "'density' was taken as exact" in notes(result)
+    assert "probability" not in result.files
+
+
+def test_thresholds_are_an_editable_table(run, job, tmp_path):
+    inputs = files_of(job("ph", 6, 0.5, "pH"), job("ec", 3000, 1000, "uS/cm")) | {"conductivity": "ec"}
+    default = run("indicators", **inputs)
+    assert value(default, "probability", "conductivity") == pytest.approx(norm.sf(1), abs=0.005)
+    assert value(default, "indicators", "conductivity") == pytest.approx(3)
+    edited = default["thresholds"].read_text() + "pH,above,5.5,pH,\npH,below,7,pH,\nsoc_clay,above,8,%,\n"
+    (tmp_path / "edited.csv").write_text(edited.replace("4.0,dS/m", "300,mS/m"))
+    result = run("indicators", **inputs, thresholds=tmp_path / "edited.csv")
+    assert value(result, "probability", "conductivity") == pytest.approx(0.5, abs=0.005)
+    assert value(result, "probability", "ph") == pytest.approx(norm.cdf(-1) + norm.sf(2), abs=0.005)
+    assert "'soc_clay' was not used" in notes(result)
+
+
+def test_zones_are_summed_up_and_stay_text(run, job, tmp_path):
+    zones = np.ones((SIDE, SIDE), "uint8")
+    zones[:1, :2] = 2
+    (tmp_path / "units_legend.csv").write_text("value,label\n1,<script>\n2,=1+1\n")
+    result = run(
+        "indicators",
+        **files_of(job("zinc", 100, 10, "mg/kg")),
+        thresholds=table(tmp_path, "zinc,below,0.1,g/kg"),
+        zones=write_raster(tmp_path / "units.tif", zones),
+        legends=tmp_path / "units_legend.csv",
+        draw=True,
+    )
+    whole, large, small = pd.read_csv(result["areas"]).itertuples()
+    assert (large.zone, small.zone, small.hectares) == ("<script>", "'=1+1", pytest.approx(0.08))
+    assert "<script>" not in result["report"].read_text()
+    assert whole.map_share_missed == pytest.approx(0.5, abs=0.005)
+    # A thousand sites pin the mean of the map; two cells are hardly surer than one.
+    assert whole.mean_high - whole.mean == pytest.approx(1.645 * 10 / 32, rel=0.1)
+    assert 1.645 * 10 / 2**0.5 < small.mean_high - small.mean < 1.645 * 10
+
+
+def test_refusals_name_the_cause(run, job, tmp_path):
+    soc, clay = job("soc", 12, 2, "g/kg"), job("clay", 30, 5, "%")
+    usual = files_of(soc, clay) | {"carbon": "soc", "clay": "clay"}
+    for changes, complaint in [
+        (files_of(job("soc", 25, 4), clay), "units: 'soc' does not state its units"),
+        ({"units": {"clay": "g/cm3"}}, "clay: 'clay' is in 'g/cm3', which cannot be converted"),
+        ({"clay": "cley"}, "Did you mean 'clay'"),
+        ({"residuals": usual["residuals"][::-1]}, "residuals: .* in the order of `predictions`"),
+        ({"uncertainties": usual["uncertainties"][::-1]}, "uncertainties: .* in the order of `predictions`"),
+        ({"residuals": soc["residuals"]}, "one for each of `predictions`"),
+        ({"bulk_density": "1.3 g/cm3"}, "thickness: The name 'soc' shows no depths"),
+        ({"bulk_density": "1.3", "thickness": 30}, "needs its units"),
+        ({"thresholds": table(tmp_path, "soc,over,1,%")}, "row 1 .* 'above' or 'below'"),
+        (files_of(soc, soc), "Several maps are called soc"),
+    ]:
+        with pytest.raises(InputError, match=complaint):
+            run("indicators", **(usual | changes))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["kriging", "linear"])
+def test_probabilities_and_intervals_are_calibrated(run, tmp_path, method):
+    """Kriging absorbs the spatial pattern; a linear model leaves it in the errors."""
+    chances, missed, covered = [], [], []
+    for seed in range(100, 140):
+        soil = KnownSoil(tmp_path, seed)
+        result = run(
+            "indicators", **files_of(soil.map(run, method)), carbon="soc", clay="clay", zones=soil.zones
+        )
+        chances.append(bands(result["probability"])["soc_clay"])
+        missed.append(soil.ratio <= 1 / 13)
+        for zone, found in result.metrics["indicators"]["soc_clay"]["zones"].items():
+            truths = {"mean": soil.ratio, "share_missed": missed[-1]}
+            inside = soil.zone == int(zone)
+            covered.append(
+                [found[f"{k}_low"] <= v[inside].mean() <= found[f"{k}_high"] for k, v in truths.items()]
+            )
+    cells = pd.DataFrame({"said": np.ravel(chances), "seen": np.ravel(missed)})
+    reliability = cells.groupby(np.minimum(cells.said // 0.1, 9)).mean()
+    gap, coverage = (reliability.said - reliability.seen).abs().max(), np.mean(covered, axis=0)
+    print(f"{method}: largest gap {gap:.3f}; means covered {coverage[0]:.3f}, shares {coverage[1]:.3f}")
+    assert gap < 0.05
+    assert ((coverage >= 0.85) & (coverage <= 0.95)).all()

@@ -1,0 +1,165 @@
+import numpy as np
+import pandas as pd
+import pyogrio.raw
+import pytest
+import shapely
+from affine import Affine
+from pyproj import Transformer
+from scipy.spatial.distance import cdist, pdist
+
+from soilscape.core.errors import InputError
+from tests.known_soil import KnownSoil
+from tests.made import CELL, CRS, NORTH, SIDE, WEST, bands, notes, write_raster
+
+
+def sites_of(result):
+    return pd.read_csv(result["sites_table"])
+
+
+@pytest.fixture
+def unsure_east(landscape):
+    return landscape.raster("sd", np.tile(np.where(np.arange(SIDE) < SIDE / 2, 1.0, 4.0), (SIDE, 1)))
+
+
+def test_sites_go_where_the_map_is_unsure_and_keep_apart(run, landscape, unsure_east):
+    existing = landscape.points[:10]
+    result = run("sample", uncertainties=unsure_east, points=existing, count=8, spacing=100, draw=True)
+    sites = sites_of(result)
+    xy = sites[["x", "y"]].to_numpy()
+    assert (sites.sd == 4).all()
+    assert cdist(xy, existing[["x", "y"]]).min() > 100
+    assert pdist(xy).min() > 150
+    about, _, geometries, _ = pyogrio.raw.read(result["sites"])
+    assert about["crs"] == CRS
+    np.testing.assert_array_equal(shapely.get_coordinates(shapely.from_wkb(geometries)), xy)
+    degrees = Transformer.from_crs(CRS, 4326, always_xy=True).transform(*xy.T)
+    np.testing.assert_allclose(sites[["longitude", "latitude"]].T, degrees, atol=1e-7, rtol=0)
+
+
+def test_a_map_in_degrees_is_planned_in_metres(run, tmp_path):
+    file = write_raster(
+        tmp_path / "sd.tif", np.ones((40, 40)), Affine(0.001, 0, 9, 0, -0.001, 60), "EPSG:4326"
+    )
+    sites = sites_of(run("sample", uncertainties=file, count=5, spacing=1000))
+    assert pdist(sites[["x", "y"]]).min() > 1000
+    assert sites.longitude.between(9, 9.04).all()
+
+
+def test_dissimilarity_finds_the_class_that_no_site_has(run, landscape):
+    existing = landscape.points[landscape.rock[landscape.rows, landscape.columns] < 3]
+    inputs = {"covariates": landscape.covariates, "categorical": "rock", "points": existing}
+    result = run("sample", design="dissimilarity", count=6, **inputs)
+    assert sites_of(result).rock[0] == 3
+    figures = result.metrics["dissimilarity"]
+    assert figures["after"]["max"] < 0.5 * figures["before"]["max"]
+
+
+def test_a_hypercube_has_a_site_in_each_stratum_and_completes_existing_ones(run, landscape):
+    slope = np.random.default_rng(0).gamma(2, size=(SIDE, SIDE)) + landscape.relief
+    inputs = {"covariates": [*landscape.covariates, landscape.raster("slope", slope)], "categorical": "rock"}
+    first = run("sample", design="clhs", count=12, draw=True, **inputs)
+    second = run("sample", design="clhs", count=12, points=first["sites"], **inputs)
+    for sites in sites_of(first), pd.concat([sites_of(first), sites_of(second)]):
+        for name, layer in {"relief": landscape.relief, "slope": slope}.items():
+            strata = (layer.ravel() < sites[name].to_numpy()[:, None] - 1e-9).mean(axis=1) * len(sites) // 1
+            assert len(set(strata)) >= len(sites) - 1
+        assert sites.rock.value_counts().tolist() == [len(sites) / 3] * 3
+        expected = np.corrcoef(landscape.relief.ravel(), slope.ravel())[0, 1]
+        assert sites.relief.corr(sites.slope) == pytest.approx(expected, abs=0.06)
+
+
+def test_strata_share_a_count_by_area_across_tiles(run, tmp_path):
+    rock = np.ones((300, 300), "uint8")
+    rock[:, 200:], rock[:30] = 2, 0
+    inputs = {
+        "design": "stratified",
+        "strata": write_raster(tmp_path / "rock.tif", rock, nodata=0),
+        "count": 30,
+    }
+    sites = sites_of(run("sample", **inputs))
+    assert sites.stratum.tolist() == [1] * 20 + [2] * 10
+    assert (
+        rock[((NORTH - sites.y) // CELL).astype(int), ((sites.x - WEST) // CELL).astype(int)] == sites.stratum
+    ).all()
+    np.testing.assert_allclose(sites.inclusion_probability, 30 / (270 * 300))
+    assert sites.hectares_represented.sum() == pytest.approx(270 * 300 * CELL**2 / 1e4)
+    assert sites.equals(sites_of(run("sample", **inputs)))
+    assert not sites.equals(sites_of(run("sample", **inputs, seed=2)))
+
+
+def test_bethel_counts_the_maps_error_as_variance(run, landscape):
+    inputs = {"design": "stratified", "zones": landscape.covariates[1], "precision": 0.04}
+    inputs["predictions"] = landscape.raster("clay", np.full((SIDE, SIDE), 20.0))
+    result = run(
+        "sample", **inputs, uncertainties=landscape.raster("sd", np.full((SIDE, SIDE), 4.0)), draw=True
+    )
+    # 1 / (0.04^2 / 0.2^2 + 1 / 850) is 24.3.
+    assert pd.read_csv(result["allocation"]).sites.tolist() == [25, 25, 25]
+    assert result.metrics["precision"]["1"]["clay"] == pytest.approx(0.2 * (1 / 25 - 1 / 850) ** 0.5)
+    assert "will miss its precision" in notes(run("sample", **inputs))
+
+
+def test_refusals_name_the_cause(run, landscape, unsure_east):
+    unsure = {"uncertainties": unsure_east, "count": 5}
+    strata = {"design": "stratified", "strata": landscape.covariates[1]}
+    for inputs, complaint in [
+        ({"count": 5}, "uncertainties: The design 'uncertainty' needs this"),
+        (unsure | {"covariates": landscape.covariates}, "covariates: .* does not take this"),
+        (unsure | {"spacing": 5000}, "room for only 1 new site"),
+        (unsure | {"count": 3000}, "only 2,500 cells"),
+        (unsure | {"count": 6000}, "limit for this design is 5,000"),
+        (unsure | {"bands": "sdd"}, "Did you mean 'sd'"),
+        (strata, "count: Give this, or `predictions`"),
+        (strata | {"count": 5}, r"3 strata take from 6 sites \(2 each\)"),
+        (strata | {"count": 9, "strata": landscape.covariates[0]}, "holds fractions"),
+    ]:
+        with pytest.raises(InputError, match=complaint):
+            run("sample", **inputs)
+
+
+@pytest.mark.slow
+def test_a_bethel_design_meets_its_precision(run, tmp_path):
+    """Each design is drawn again and again on the true soil, which it knew only from a map."""
+    achieved, stated = [], []
+    for seed in range(100, 110):
+        soil = KnownSoil(tmp_path, seed)
+        maps = soil.map(run, "kriging")
+        halves = write_raster(tmp_path / "halves.tif", (soil.zone > 3).astype("uint8"))
+        inputs = {"predictions": maps["prediction"], "uncertainties": maps["uncertainty"], "precision": 0.03}
+        errors = {}
+        for draw in range(40):
+            result = run("sample", design="stratified", zones=halves, strata=soil.zones, seed=draw, **inputs)
+            for zone, sites in sites_of(result).groupby("zone"):
+                measured = soil.at(soil.cells_of(sites))
+                for name in ("soc", "clay"):
+                    estimate = np.average(measured[name], weights=1 / sites.inclusion_probability)
+                    truth = getattr(soil, name)[(soil.zone > 3) == zone].mean()
+                    errors.setdefault((zone, name), []).append(estimate / truth - 1)
+        for (zone, name), relative in errors.items():
+            achieved.append(np.mean(np.square(relative)))
+            stated.append(result.metrics["precision"][str(zone)][name] ** 2)
+    # Carbon varies most, so it is the variable that sets the size of the sample.
+    achieved, stated = (np.sqrt(np.reshape(squares, (-1, 2)).mean(axis=0)) for squares in (achieved, stated))
+    print(f"coefficients of variation for carbon and clay: stated {stated}, achieved {achieved}")
+    assert (stated <= 0.03).all()
+    np.testing.assert_allclose(achieved, stated, rtol=0.07)
+
+
+@pytest.mark.slow
+def test_uncertainty_led_sites_beat_random_ones(run, tmp_path):
+    errors = []
+    for seed in range(100, 130):
+        soil = KnownSoil(tmp_path, seed, count=50)
+
+        def mapped(cells, soil=soil):
+            points = pd.concat([soil.points, soil.at(cells)])
+            result = soil.map(run, "kriging", points=points, target="clay", units="%")
+            return result, np.sqrt(np.mean((bands(result["prediction"])["clay"] - soil.clay) ** 2))
+
+        first, before = mapped(np.empty(0, int))
+        plan = run("sample", uncertainties=first["uncertainty"], points=soil.points, count=30)
+        by_chance = soil.random.choice(soil.clay.size, 30, replace=False)
+        errors.append([before, mapped(soil.cells_of(sites_of(plan)))[1], mapped(by_chance)[1]])
+    _, led, random = np.transpose(errors)
+    print(f"RMSE before, led, random: {np.mean(errors, axis=0)}; led wins {(led < random).sum()}")
+    assert (random - led).mean() > 2 * (random - led).std() / len(led) ** 0.5
