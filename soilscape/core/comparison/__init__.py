@@ -1,0 +1,1 @@
+"""Methods and covariate sets as competitors on shared folds."""

@@ -1,0 +1,166 @@
+"""Methods and covariate sets ranked on shared folds."""
+
+from typing import Any
+
+import numpy as np
+
+from soilscape.core.arrays import Floats
+from soilscape.core.comparison.contest import Competitor, Contest
+from soilscape.core.comparison.inputs import ComparisonInputs
+from soilscape.core.comparison.ranking import Ranking, Score, Standing
+from soilscape.core.comparison.report import sections, verdict
+from soilscape.core.comparison.yardsticks import Legacy, Null
+from soilscape.core.contracts.hooks import hookimpl
+from soilscape.core.contracts.process import METRICS, REPORT, Job, Output, Process
+from soilscape.core.contracts.samples import Samples
+from soilscape.core.contracts.source import FETCHED
+from soilscape.core.data.layers import Layers
+from soilscape.core.data.writing import write_csv, write_json
+from soilscape.core.errors import InputError, blame, counted, listing
+from soilscape.core.mapping.domain import Domain, Outline
+from soilscape.core.reports.page import write_report
+from soilscape.core.workflow.independent import read_test_survey
+from soilscape.core.workflow.inputs import PlaceInputs
+from soilscape.core.workflow.survey import Survey, open_covariates, read_survey
+from soilscape.core.workflow.training import MAP_PLACES, plan_for
+
+SCORES = Output("scores.csv", "Every score of each competitor in each repeat, pooled over its folds.")
+SPLITS = Output("splits.csv", "The ranking's score for each competitor and split, as the tests saw it.")
+
+
+class Compare(ComparisonInputs, Process):
+    """Ranks methods and covariate sets on shared, repeated folds, beside the null model and a legacy map."""
+
+    name = "compare"
+    title = "Compare methods"
+    writes = (METRICS, SCORES, SPLITS, REPORT, FETCHED)
+
+    def run(self, job: Job) -> None:
+        layers, outline = self._layers(job), Outline.read(PlaceInputs(grid=self.grid, area=self.area), job)
+        survey = read_survey(self, job, layers, self, outline.crss)
+        samples = survey.samples()
+        score, competitors = self._score(samples), self._everyone(samples, layers, job)
+        with blame("test_points"):
+            file = self.test_points
+            test = read_test_survey(file, survey, self, layers, self, job) if file else None
+
+        job.progress(0.02, "Planning the folds")
+        # Test samples are scored once, so there is nothing to repeat.
+        once = self.model_copy(update={"validation": self.validation.model_copy(update={"repeats": 1})})
+        plan = plan_for(survey, once if test else self, _map_places(survey, outline, layers, job), job)
+        with blame("validation"):
+            fits = plan.fits * sum(not isinstance(one.method, Null | Legacy) for one in competitors)
+            job.limits.check("folds", fits, "The comparison", "Use fewer folds, repeats or competitors.")
+        entries = Contest(survey, plan, test, self.seed, job).run(competitors, job.progress.part(0.03, 0.85))
+        scoring = job.progress.part(0.85, 0.93).track(entries, len(entries), "Scoring")
+        ranking = Ranking.of([Standing.of(entry, score) for entry in scoring], score)
+
+        job.progress(0.95, "Writing the report")
+        validation = {
+            "scheme": "test" if file else plan.scheme,
+            "description": f"the samples of '{file.name}'" if file else plan.description,
+        }
+        _write_tables(ranking, job)
+        _write_summary(ranking, survey, validation, job)
+
+    def _layers(self, job: Job) -> Layers:
+        """The legacy map is read like a covariate, so that every competitor gets the same samples."""
+        extra = (self.legacy,) if self.legacy and not self._legacy_is_covariate() else ()
+        return open_covariates(self.model_copy(update={"covariates": self.covariates + extra}), job)
+
+    def _legacy_is_covariate(self) -> bool:
+        return any(self.legacy and file.name == self.legacy.name for file in self.covariates)
+
+    def _everyone(self, samples: Samples, layers: Layers, job: Job) -> list[Competitor]:
+        legacy = [one.name for one in layers.layers if self.legacy and one.file.name == self.legacy.name]
+        usual = [name for name in samples.names if name not in legacy or self._legacy_is_covariate()]
+        competitors = [*self.competitors(samples, usual, job), Competitor(Null.name, Null())]
+        with blame("legacy"):
+            return [*competitors, self._legacy(legacy, samples, job)] if legacy else competitors
+
+    def _legacy(self, layers: list[str], samples: Samples, job: Job) -> Competitor:
+        named = [name for name in layers if len(layers) == 1 or name.casefold() == self.target[0].casefold()]
+        if not named:
+            raise InputError(f"It has several layers, and none is named after the target: {listing(layers)}.")
+        name, units = named[0], samples.covariates[samples.index(named[0])].levels
+        if samples.classes and units is None:
+            raise InputError(f"'{name}' must hold classes. Give it a legend, or name it in `categorical`.")
+        method = Legacy(renamed={old: new for new, olds in (self.regroup or {}).items() for old in olds})
+        if units is None:
+            job.note(f"The numbers of '{name}' were taken as predictions of the target, in its units.")
+        elif others := [unit for unit in units if method.drawn_class(unit, samples) is None]:
+            job.note(
+                f"These units of '{name}' predict the {'class shares' if samples.classes else 'mean'} of "
+                f"their training samples: {listing(others)}."
+            )
+        if samples.classes and self.score in ("brier", "log_loss") and len(others) < len(units or ()):
+            job.note(f"'{name}' states no doubt, so {self.score} is hard on it. Accuracy is fairer.")
+        return Competitor(Legacy.name, method, (name,))
+
+    def _score(self, samples: Samples) -> Score:
+        suited: tuple[Score, ...] = ("brier", "log_loss", "accuracy") if samples.classes else ("rmse", "mae")
+        if self.score and self.score not in suited:
+            raise InputError(f"The target holds {samples.task}. Choose from: {listing(suited)}.", "score")
+        return self.score or ("accuracy" if samples.classes and self.legacy else suited[0])
+
+
+def _map_places(survey: Survey, outline: Outline, layers: Layers, job: Job) -> Floats | None:
+    """The cells that `predict` would map, so that it draws the same folds."""
+    if not (outline.template or outline.area or layers.layers):
+        return None
+    return (
+        Domain.of(outline, layers, survey.places.select(layers.names), survey.crs, job).spread(MAP_PLACES).xy
+    )
+
+
+def _write_tables(ranking: Ranking, job: Job) -> None:
+    standings, names = ranking.standings, ranking.names
+    repeats = np.arange(1, len(standings[0].repeats) + 1)
+    write_csv(
+        job.path(SCORES),
+        {"competitor": np.repeat(names, len(repeats)), "repeat": np.tile(repeats, len(names))}
+        | {key: np.concatenate([one.each(key) for one in standings]) for key in standings[0].mean},
+    )
+    repeat, fold, sizes = np.tile(ranking.splits, len(names))
+    write_csv(
+        job.path(SPLITS),
+        {
+            "competitor": np.repeat(names, ranking.splits.shape[1]),
+            "repeat": repeat + 1,
+            "site" if ranking.by_site else "fold": fold + 1,
+            "n": sizes,
+            ranking.score: ranking.split_scores.ravel(),
+        },
+    )
+
+
+def _write_summary(ranking: Ranking, survey: Survey, validation: dict[str, str], job: Job) -> None:
+    target, best = survey.targets[0], ranking.standings[0]
+    metrics: dict[str, Any] = {
+        "target": target.name,
+        "task": "classes" if target.classes else "values",
+        "units": target.units,
+        "n": len(survey.rows),
+        "n_scored": len(np.unique(best.entry.held_out.index)),
+        "validation": validation,
+        "score": ranking.score,
+        "best": best.name,
+        "verdict": verdict(ranking),
+        "scores": best.mean,
+        "baseline": ranking.standings[ranking.names.index(Null.name)].mean,
+        "ranking": ranking.rows(),
+        "tests": ranking.tests(),
+        "notes": job.notes,
+    }
+    write_json(job.path(METRICS), metrics)
+    lead = (
+        f"{counted(len(ranking.names), 'competitor')} with {counted(len(survey.rows), 'sample')}. "
+        f"Validated on {validation['description']}."
+    )
+    title = f"Methods compared for {target.name}"
+    write_report(job.path(REPORT), title, lead, sections(ranking, target.units), job.notes)
+
+
+@hookimpl
+def soilscape_processes() -> list[type[Process]]:
+    return [Compare]
