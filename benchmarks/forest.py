@@ -12,9 +12,11 @@ from pathlib import Path
 import click
 import numpy as np
 import pandas as pd
+from quantile_forest import RandomForestQuantileRegressor
 from rich.console import Console
 from rich.table import Table
 from scipy.signal import lfilter
+from sklearn.ensemble import RandomForestRegressor
 from threadpoolctl import threadpool_limits
 
 from soilscape import Context, Places, Registry, Samples
@@ -65,36 +67,41 @@ def landscape(count, layers, tile):
     return samples, Places(xy=xy[inside], values=values[inside], covariates=samples.covariates)
 
 
-def timed(step, repeats=1):
-    """The step's result, and its least CPU seconds."""
-    seconds = []
-    for _ in range(repeats):
-        start = time.process_time()
-        result = step()
-        seconds.append(time.process_time() - start)
-    return result, min(seconds)
+def timed(step):
+    """The step's result, and its CPU seconds."""
+    start = time.process_time()
+    result = step()
+    return result, time.process_time() - start
+
+
+def race(*steps):
+    """Each step's result and least time. They take turns, so that a busy spell slows all alike."""
+    laps = [[timed(step) for step in steps] for _ in range(REPEATS)]
+    return [min(tries, key=lambda lap: lap[1]) for tries in zip(*laps, strict=True)]
 
 
 def run_python(samples, cells, trees):
     """Soilscape, and quantile-forest's own prediction from the same forest."""
-    from quantile_forest import RandomForestQuantileRegressor
-    from sklearn.ensemble import RandomForestRegressor
-
     context = Context(Registry.discover())
     method = context.method("qrf", trees=trees)
-    model, fit = timed(lambda: method.fit(samples, context))
+    model, our_fit = timed(lambda: method.fit(samples, context))
     model.predict(cells.take(slice(1)))  # Loads the compiled code.
-    prediction, predict = timed(lambda: model.predict(cells), REPEATS)
-    ours = Run(np.column_stack([prediction.mean, prediction.quantiles]), fit, predict)
 
     matrix, rows = model.features(samples), model.features(cells)
     stock = RandomForestQuantileRegressor(**method.arguments(samples, context))
-    _, fit = timed(lambda: stock.fit(matrix, samples.target))
-    forest = method.grow(matrix, samples, context)
-    quantiles, alone = timed(lambda: forest.predict(rows, list(SPREAD_LEVELS)), REPEATS)
-    mean, further = timed(lambda: RandomForestRegressor.predict(forest, rows), REPEATS)
-    answers = np.column_stack([mean, quantiles]) * magnitude(samples.target)
-    return ours, Run(answers, fit, alone + further, alone)
+    their_fit = timed(lambda: stock.fit(matrix, samples.target))[1]
+    forest = method.grow(matrix, samples, method.arguments(samples, context))
+    (ours, seconds), (quantiles, alone), (mean, further) = race(
+        lambda: model.predict(cells),
+        lambda: forest.predict(rows, list(SPREAD_LEVELS)),
+        lambda: RandomForestRegressor.predict(forest, rows),
+    )
+    return (
+        Run(np.column_stack([ours.mean, ours.quantiles]), our_fit, seconds),
+        Run(
+            np.column_stack([mean, quantiles]) * magnitude(samples.target), their_fit, alone + further, alone
+        ),
+    )
 
 
 def run_ranger(samples, cells, trees):
@@ -113,6 +120,7 @@ def check_agreement(ours, library, ranger, samples, trees):
     np.testing.assert_allclose(ours.answers, library.answers, rtol=1e-9)
     # ranger grows another forest, so the answers differ as two means or quantiles of so many draws do.
     gaps = np.sqrt(np.mean((ours.answers - ranger.answers) ** 2, axis=0)) / samples.target.std()
+    # A normal sample's 5 % quantile and median vary 2.11 and 1.25 times as much as its mean.
     chance = np.array([1, 2.11, 1.25, 2.11]) * np.sqrt(2 / trees)
     if (gaps > 1.5 * chance).any():
         raise click.ClickException(f"ranger differs by {gaps} SDs of the target; chance gives {chance}.")

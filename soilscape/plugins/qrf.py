@@ -1,12 +1,13 @@
 """The quantile regression forest (Meinshausen 2006)."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from soilscape import Context, Method, Samples, hookimpl
 from soilscape.core.trees.features import Features, Matrix, magnitude
-from soilscape.core.trees.flat import Trees
+from soilscape.core.trees.flat import Tree, Trees
 from soilscape.core.trees.forest import ForestMethod
 from soilscape.core.trees.models import QuantileModel
 
@@ -20,22 +21,27 @@ class QuantileRegressionForest(ForestMethod):
     name = "qrf"
     stored_as = QuantileModel
 
-    def grow(self, matrix: Matrix, samples: Samples, context: Context) -> Any:
+    def grow(self, matrix: Matrix, samples: Samples, arguments: dict[str, Any]) -> Any:
         from soilscape.core.trees.growers import QuantileForest
 
-        forest = QuantileForest(**self.arguments(samples, context))
-        return forest.fit(matrix, samples.target / magnitude(samples.target))
+        return QuantileForest(**arguments).fit(matrix, samples.target / magnitude(samples.target))
 
     def fit(self, samples: Samples, context: Context) -> QuantileModel:
-        features = Features.of(samples)
-        forest = self.grow(features(samples), samples, context)
-        trees = self.read(forest, samples)
-        drawn = np.asarray(forest.forest_.y_train_leaves)[:, :, 0, 0]
+        features, ranks = Features.of(samples), []
+
+        def grown() -> Iterator[Tree]:
+            for forest in self.batches(features(samples), samples, context):
+                drawn = np.asarray(forest.forest_.y_train_leaves)[:, :, 0, 0]
+                for tree, of_nodes in zip(self.read(forest, samples), drawn, strict=True):
+                    ranks.append(of_nodes[tree.leaves] - 1)
+                    yield tree
+
+        trees = Trees.of(grown())
         return QuantileModel(
             features=features,
-            trees=Trees.of(trees),
+            trees=trees,
             observed=np.sort(samples.target),
-            rank=np.concatenate([ranks[tree.leaves] - 1 for tree, ranks in zip(trees, drawn, strict=True)]),
+            rank=np.concatenate(ranks),
             settings=self.settings(samples),
             remarks=self.remarks(samples),
         )

@@ -18,20 +18,19 @@ class RandomForest(ForestMethod):
     tasks = ("values", "classes")
     stored_as = TreeModel
 
-    def grow(self, matrix: Matrix, samples: Samples, context: Context) -> Any:
+    def grow(self, matrix: Matrix, samples: Samples, arguments: dict[str, Any]) -> Any:
         from soilscape.core.trees.growers import ClassForest, ValueForest
 
-        arguments = self.arguments(samples, context)
         if samples.classes:
             return ClassForest(**arguments).fit(matrix, samples.labels)
         return ValueForest(**arguments).fit(matrix, samples.target / magnitude(samples.target))
 
     def fit(self, samples: Samples, context: Context) -> TreeModel:
         features = Features.of(samples)
-        forest = self.grow(features(samples), samples, context)
+        forests = self.batches(features(samples), samples, context)
         return TreeModel(
             features=features,
-            trees=Trees.of(self.read(forest, samples)),
+            trees=Trees.of(tree for forest in forests for tree in self.read(forest, samples)),
             start=np.zeros(len(samples.classes) or 1),
             link="shares" if samples.classes else "mean",
             settings=self.settings(samples),

@@ -1,7 +1,8 @@
 """What the random forest and the quantile forest share."""
 
 import math
-from collections.abc import Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ from soilscape.core.contracts.context import Context
 from soilscape.core.contracts.method import Method
 from soilscape.core.contracts.samples import Samples
 from soilscape.core.errors import counted
-from soilscape.core.trees.features import magnitude
+from soilscape.core.trees.features import Matrix, magnitude
 from soilscape.core.trees.flat import Tree
 
 DISTINCT_SHARE = 1 - 1 / math.e
 """The share of a bootstrap's draws that are distinct samples."""
+BATCH = 100
+"""Trees grown at a time. In scikit-learn's own form they take many times the memory of flat ones."""
 
 
 class ForestMethod(Method):
@@ -27,6 +30,10 @@ class ForestMethod(Method):
     """How many covariates are drawn for each split (mtry). By default the square root of their number."""
     node_size: int | None = Field(None, ge=1, le=1_000_000)
     """A node with this many samples or fewer is not split (min.node.size). By default 5, or 1 for classes."""
+
+    @abstractmethod
+    def grow(self, matrix: Matrix, samples: Samples, arguments: dict[str, Any]) -> Any:
+        """The library's forest, fitted to the classes, or to the values over their `magnitude`."""
 
     def space(self, samples: Samples) -> Mapping[str, Sequence[Any]]:
         count = max(1, len(samples.covariates))
@@ -61,12 +68,17 @@ class ForestMethod(Method):
             "max_features": settings["covariates_per_split"],
             # ranger counts a node's draws, and scikit-learn its distinct samples.
             "min_samples_split": max(2, round(DISTINCT_SHARE * (settings["node_size"] + 1))),
-            "random_state": library_seed(context),
+            "random_state": np.random.RandomState(library_seed(context)),
             "n_jobs": context.threads,
         }
 
+    def batches(self, matrix: Matrix, samples: Samples, context: Context) -> Iterator[Any]:
+        """Small forests that share one random stream, and so hold the very trees of one large forest."""
+        arguments = self.arguments(samples, context)
+        for done in range(0, self.trees, BATCH):
+            yield self.grow(matrix, samples, arguments | {"n_estimators": min(BATCH, self.trees - done)})
+
     def read(self, forest: Any, samples: Samples) -> list[Tree]:
-        """The trees of a forest that was fitted to the classes, or to the values over their `magnitude`."""
         columns, unit = (
             (forest.classes_, 1.0) if samples.classes else (np.array([0]), magnitude(samples.target))
         )

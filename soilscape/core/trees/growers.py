@@ -38,11 +38,10 @@ class QuantileForest(_CopiesItsTrees, RandomForestQuantileRegressor):  # type: i
 
         The library's own draw is a Python loop on the global generator, which threads share.
         """
-        trees = [estimator.tree_ for estimator in self.estimators_]
         by_target = features[sorter[:, 0]]
-        rng = np.random.default_rng(self.random_state)
-        ranks = np.zeros((len(trees), max(tree.node_count for tree in trees)), np.int64)
-        for tree, drawn in zip(trees, ranks, strict=True):
-            shuffled = rng.permutation(len(features))
-            drawn[tree.apply(by_target)[shuffled]] = shuffled + 1
+        nodes = max(tree.tree_.node_count for tree in self.estimators_)
+        ranks = np.zeros((len(self.estimators_), nodes), np.int64)
+        for tree, drawn in zip(self.estimators_, ranks, strict=True):
+            shuffled = tree.random_state.permutation(len(features))
+            drawn[tree.tree_.apply(by_target)[shuffled]] = shuffled + 1
         return ranks[:, :, None, None]

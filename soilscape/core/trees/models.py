@@ -1,5 +1,6 @@
 """Stored models made of trees."""
 
+from collections.abc import Iterator
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -13,14 +14,21 @@ from soilscape.core.contracts.records import FloatArray
 from soilscape.core.contracts.samples import Places
 from soilscape.core.trees.features import Features
 from soilscape.core.trees.flat import IndexArray, Trees, keys
-from soilscape.core.trees.walk import add_leaves, sum_and_select
+from soilscape.core.trees.walk import LANES, Indices, add_leaves, order_statistics, sums_and_ranks
+
+BLOCK = 4000
+"""Places walked at a time. A power of two would put all of a place's ranks in the same few cache lines."""
+RANKS_HELD = 4_000_000
+"""With many trees, a block shrinks so that it holds no more ranks than this."""
+MOST_CLASSES = 10_000
+"""Far above any legend. It keeps a forged model from asking for all the memory."""
 
 
 class _TreesOnFeatures(StoredModel):
     features: Features
     trees: Trees
-    settings: dict[str, int] = {}  # noqa: RUF012
-    """The parameters whose values were taken from the samples."""
+    settings: dict[str, int]
+    """The parameters whose values may depend on the samples."""
     remarks: tuple[str, ...] = ()
 
     @model_validator(mode="after")
@@ -30,10 +38,21 @@ class _TreesOnFeatures(StoredModel):
         return self
 
     def notes(self) -> list[str]:
-        return list(self.remarks)
+        if len(self.trees.child) > len(self.trees):
+            return list(self.remarks)
+        return [
+            *self.remarks,
+            "No tree found a split, so the trees predict the same everywhere. "
+            "The samples are too few or too alike for these settings.",
+        ]
 
     def details(self) -> dict[str, Any]:
         return dict(self.settings)
+
+    def _blocks(self, places: Places, size: int) -> Iterator[tuple[slice, Indices]]:
+        for start in range(0, len(places), size):
+            block = slice(start, start + size)
+            yield block, keys(self.features(places.take(block)))
 
 
 class TreeModel(_TreesOnFeatures):
@@ -46,13 +65,15 @@ class TreeModel(_TreesOnFeatures):
 
     @model_validator(mode="after")
     def _check_columns(self) -> Self:
-        if self.start.ndim != 1 or self.trees.column.max(initial=0) >= len(self.start):
-            raise ValueError("A leaf holds a class that the model does not have.")
+        most = 1 if self.link in ("mean", "sum") else MOST_CLASSES
+        if self.start.ndim != 1 or not self.trees.column.max(initial=0) < len(self.start) <= most:
+            raise ValueError("The leaves' classes are not those of the model.")
         return self
 
     def predict(self, places: Places) -> Prediction:
         trees, sums = self.trees, np.tile(self.start, (len(places), 1))
-        add_leaves(keys(self.features(places)), trees.roots, trees.nodes, trees.leaves, sums)
+        for block, rows in self._blocks(places, BLOCK):
+            add_leaves(rows, trees.roots, trees.nodes, trees.leaves, sums[block])
         return Prediction(self._linked(sums))
 
     def _linked(self, sums: Floats) -> Floats:
@@ -86,12 +107,13 @@ class QuantileModel(_TreesOnFeatures):
 
     def predict(self, places: Places) -> Prediction:
         trees = self.trees
-        # Quantiles interpolate between two order statistics, as numpy and R do by default.
+        # A quantile lies between two order statistics, as by default in numpy and R.
         exact = np.array(SPREAD_LEVELS) * (len(trees) - 1)
-        positions, columns = np.unique(np.append(np.floor(exact), np.ceil(exact)), return_inverse=True)
-        rows, samples = keys(self.features(places)), len(self.observed)
-        sums, ranks = sum_and_select(
-            rows, trees.roots, trees.nodes, trees.leaves, self.rank, samples, positions.astype(np.int64)
-        )
-        lower, upper = np.hsplit(self.observed[ranks[:, columns]], 2)
+        around = np.append(np.floor(exact), np.ceil(exact)).astype(np.int64)
+        positions, spread = np.unique(around, return_inverse=True)
+        sums, chosen = np.empty(len(places)), np.empty((len(positions), len(places)), np.int64)
+        for block, rows in self._blocks(places, min(BLOCK, max(LANES, RANKS_HELD // len(trees)))):
+            sums[block], ranks = sums_and_ranks(rows, trees.roots, trees.nodes, trees.leaves, self.rank)
+            chosen[:, block] = order_statistics(ranks, len(self.observed), positions)
+        lower, upper = np.hsplit(self.observed[chosen[spread].T], 2)
         return Prediction(sums / len(trees), quantiles=lower + (exact % 1) * (upper - lower))
