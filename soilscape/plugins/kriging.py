@@ -7,22 +7,22 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from soilscape import Context, InputError, Method, Prediction, Samples, hookimpl
+from soilscape.core.arrays import Floats
 from soilscape.core.contracts.parameters import Names, OneOrMore
 from soilscape.core.errors import blame, counted, listing
-from soilscape.core.geostatistics.automatic import automatic_variogram
+from soilscape.core.geostatistics.automatic import FittingParameters
 from soilscape.core.geostatistics.kriged import KrigingModel
 from soilscape.core.geostatistics.neighbours import Neighbourhood, NeighbourhoodParameters
 from soilscape.core.geostatistics.sites import Sites
 from soilscape.core.geostatistics.stability import stabilised
 from soilscape.core.geostatistics.support import POINT, block_support
 from soilscape.core.geostatistics.trend import Terms, Trend
-from soilscape.core.geostatistics.variogram import Family, Smoothness, Variogram
+from soilscape.core.geostatistics.variogram import Variogram
 
 DEGREES = {"constant": 0, "linear": 1, "quadratic": 2}
-FITTING = ("model", "smoothness", "anisotropic", "robust", "cutoff")
 
 
-class Kriging(NeighbourhoodParameters, Method):
+class Kriging(FittingParameters, NeighbourhoodParameters, Method):
     """Predicts from the values nearby, weighted by a variogram, and gives the kriging SD.
 
     By default this is ordinary kriging with a fitted variogram, and covariates play no part. `mean` makes
@@ -36,18 +36,6 @@ class Kriging(NeighbourhoodParameters, Method):
 
     variogram: Variogram | None = None
     """A nugget and structures, on the scale of any transform. By default it is fitted, in every fold."""
-    model: Annotated[tuple[Family, ...], Field(max_length=3), OneOrMore] = ()
-    """The family to fit, or several for nested structures from short range to long. By default it is
-    chosen from the samples."""
-    smoothness: Smoothness = 1.5
-    """The smoothness (gstat's kappa) of a Matérn structure that is fitted."""
-    anisotropic: bool = False
-    """Also fit the direction of the longest range, and the ratio of the shortest to it."""
-    robust: bool = False
-    """Fit to Cressie and Hawkins's estimate of the semivariance, which outliers sway less."""
-    cutoff: float | None = Field(None, gt=0)
-    """The longest distance, in metres, at which the variogram is fitted. By default a third of the
-    diagonal of the samples' bounding box."""
     mean: float | None = None
     """The known mean, on the scale of any transform, for simple kriging."""
     trend: Literal["constant", "linear", "quadratic"] = "constant"
@@ -64,8 +52,8 @@ class Kriging(NeighbourhoodParameters, Method):
     def _check_choices(self) -> Self:
         if self.mean is not None and (self.drift or self.trend != "constant"):
             raise InputError("A known mean leaves no room for `trend` or `drift`. Leave one out.", "mean")
-        for name in FITTING:
-            if self.variogram and getattr(self, name) != Kriging.model_fields[name].default:
+        for name, field in FittingParameters.model_fields.items():
+            if self.variogram and getattr(self, name) != field.default:
                 raise InputError("This is for fitting, but a `variogram` is given. Leave one out.", name)
         return self
 
@@ -81,7 +69,7 @@ class Kriging(NeighbourhoodParameters, Method):
             )
         if terms.numeric > 1 and self.neighbors and most < 2 * terms.numeric:
             raise InputError(
-                f"A trend of {terms.numeric} terms needs at least {2 * terms.numeric} neighbours, not {most}.",
+                f"A trend of {terms.numeric} terms needs at least {2 * terms.numeric} neighbours.",
                 "neighbors",
             )
 
@@ -116,15 +104,7 @@ class Kriging(NeighbourhoodParameters, Method):
         residuals = sites.mean(samples.target - expected)
         variogram, empirical = self.variogram, None
         if variogram is None:
-            variogram, empirical = automatic_variogram(
-                sites.xy,
-                residuals,
-                self.model,
-                smoothness=self.smoothness,
-                cutoff=self.cutoff,
-                anisotropic=self.anisotropic,
-                robust=self.robust,
-            )
+            variogram, empirical = self.fit_variogram(sites.xy, residuals)
         stable = stabilised(variogram, sites.xy)
         return KrigingModel(
             variogram=stable,
@@ -180,7 +160,7 @@ class Kriging(NeighbourhoodParameters, Method):
         return notes
 
 
-def _rests_on_one(drift: np.ndarray) -> bool:
+def _rests_on_one(drift: Floats) -> bool:
     """Whether some site alone fixes a coefficient, as the only sample of a class does."""
     return bool(np.einsum("ij,ji->i", drift, np.linalg.pinv(drift, rcond=1e-9)).max() > 1 - 1e-6)
 

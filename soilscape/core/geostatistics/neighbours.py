@@ -68,6 +68,17 @@ class Neighbourhood(Record):
                 found[~sure] = self._search(places[again], without[again], 1)[0]
             yield batch, found
 
+    def of_sites(self) -> Ints:
+        """A row for each site, with its neighbours among the others."""
+        rows = np.empty((len(self.xy), self.most), np.int64)
+        for batch, found in self.around(self.xy, np.arange(len(self.xy))):
+            rows[batch] = found
+        return rows
+
+    def spacing(self, sites: Ints | slice = slice(None)) -> Floats:
+        """The distance from each of these sites to the nearest other."""
+        return self.tree.query(self.xy[sites], [2])[0][:, 0]
+
     def _search(self, places: Floats, without: Ints, run: int) -> tuple[Ints, Mask]:
         """Pick from the sites near the middle of each run, and say where no other site can be nearer."""
         starts = np.arange(0, len(places), run)

@@ -24,7 +24,7 @@ def stabilised(variogram: Variogram, xy: Floats) -> Variogram:
     if variogram.nugget >= least or len(xy) < 2:
         return variogram
     near = Neighbourhood(xy=xy, most=min(NEIGHBORS, len(xy) - 1))
-    crowded = np.argsort(near.tree.query(xy, [2])[0][:, 0], kind="stable")[:PROBES]
+    crowded = np.argsort(near.spacing(), kind="stable")[:PROBES]
     system = System(near, variogram.covariance, np.zeros(len(xy)), np.empty((len(xy), 0)))
     _, variances = system.solve_locally(xy[crowded], system.drift[crowded], without=crowded)
     if (variances >= least).all():

@@ -170,7 +170,7 @@ def _krige_locally(
     seen_nugget: float,
     support: Floats,
 ) -> tuple[Floats, Floats]:
-    """Row i of L depends only on the first i + 1 neighbours, so the rows shared with the place before stay."""
+    """Row i of L depends only on the first i + 1 neighbours, so rows shared with the last place stay."""
     most, terms, sill = found.shape[1], drift.shape[1], nugget + structures[:, 1].sum()
     mean, explained = np.full(len(places), np.nan), np.full(len(places), np.nan)
     held, size = np.full(most, NONE), 0

@@ -50,7 +50,7 @@ class Terms(Record):
 
 
 class Trend(Record):
-    """A least-squares fit to all samples. Kriging then corrects the coefficients of the first `free` terms."""
+    """A least-squares fit to all samples. Kriging corrects the coefficients of the first `free` terms."""
 
     terms: Terms
     centre: FloatArray

@@ -1,0 +1,1 @@
+"""What samples show before any map is made."""
