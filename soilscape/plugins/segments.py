@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 import numpy as np
 from pydantic import AfterValidator, Field, model_validator
 
-from soilscape import InputError, Job, PatternMethod, hookimpl
+from soilscape import InputError, Job, PatternMethod, Stack, Units, hookimpl
 from soilscape.core.arrays import Floats, Ints
 from soilscape.core.contracts.parameters import OneOrMore
-from soilscape.core.contracts.pattern import Labels, Stack, Units
+from soilscape.core.contracts.pattern import Labels
 from soilscape.core.errors import counted, unknown
 from soilscape.core.patterns.classes import Classes, classify
 from soilscape.core.patterns.sizes import Legibility, Size, cells_in, is_scale
@@ -154,14 +154,14 @@ class Segments(PatternMethod):
         return classes
 
     def _weights(self, stack: Stack, classes: Mapping[str, Classes]) -> list[float]:
-        given = _by_layer(self.weights, stack, "weights")
+        given: dict[str, float] = _by_layer(self.weights, stack, "weights")
         if not any(given.get(name, 1) for name in classes):
             raise InputError("At least one layer needs a weight above 0.", "weights")
         weights = [given.get(name, 1.0) * (one.count > 1) for name, one in classes.items()]
         return [weight / (max(weights) or 1) for weight in weights]
 
 
-def _by_layer[T](given: Mapping[str, T] | object, stack: Stack, parameter: str) -> dict[str, T]:
+def _by_layer[T](given: Mapping[str, T] | T | None, stack: Stack, parameter: str) -> dict[str, T]:
     if not isinstance(given, Mapping):
         return {}
     names = {name.casefold(): name for name in stack.names}

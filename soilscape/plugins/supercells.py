@@ -6,8 +6,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from soilscape import InputError, Job, PatternMethod, hookimpl
-from soilscape.core.contracts.pattern import Stack, Units
+from soilscape import InputError, Job, PatternMethod, Stack, Units, hookimpl
 from soilscape.core.errors import counted
 from soilscape.core.patterns.sizes import Legibility, Size, cells_in, is_scale
 

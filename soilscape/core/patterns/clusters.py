@@ -71,5 +71,5 @@ class Clusters:
 def _attach(of_unit: Ints, leaves: Ints, distances: Callable[[int, Ints], Floats]) -> None:
     one_of_each = np.unique(of_unit[leaves], return_index=True)[1]
     examples = np.union1d(leaves[one_of_each], leaves[:: max(len(leaves) // MOST_EXAMPLES, 1)])
-    for unit in np.flatnonzero(of_unit == 0):
+    for unit in np.flatnonzero(of_unit == 0).tolist():
         of_unit[unit] = of_unit[examples[distances(unit, examples).argmin()]]

@@ -93,7 +93,7 @@ def _score_table(metrics: dict[str, Any], guess: str) -> Table:
 def _density_chart(mapped: np.ndarray, referred: np.ndarray) -> Chart:
     def draw(axes: "Axes") -> None:
         cells = axes.hexbin(mapped, referred, gridsize=45, mincnt=1, bins="log", cmap="YlGnBu", linewidths=0)
-        axes.axline((mapped[0], mapped[0]), slope=1, **GUIDE | {"zorder": 3})
+        axes.axline((mapped[0], mapped[0]), slope=1, **GUIDE).set_zorder(3)
         axes.figure.colorbar(cells, ax=axes, label="Cells", shrink=0.85, format="{x:,.0f}")
         axes.set(xlabel="Map", ylabel="Reference")
 

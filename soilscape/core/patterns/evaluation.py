@@ -10,11 +10,13 @@ import numpy as np
 from soilscape.core.arrays import Floats, Ints
 from soilscape.core.contracts.pattern import Labels, PatternMethod, Stack, Units
 from soilscape.core.contracts.process import Job
-from soilscape.core.errors import InputError, PluginError, counted
+from soilscape.core.errors import InputError, LimitError, PluginError, counted
 from soilscape.core.patterns.agreement import Survey
 from soilscape.core.patterns.regions import tiles
 from soilscape.core.patterns.sizes import HECTARE
 from soilscape.core.patterns.statistics import Summary, cell_counts, summarise, variance_explained
+
+MOST_UNITS = 1_000_000
 
 type Setting = tuple[Mapping[str, Any], PatternMethod]
 """The swept parameters, and the method that has them."""
@@ -33,6 +35,10 @@ class Evaluation:
     @classmethod
     def of(cls, method: PatternMethod, stack: Stack, survey: Survey | None, job: Job) -> Self:
         units = _checked(method, method.divide(stack, job), stack)
+        if units.count > MOST_UNITS:
+            raise LimitError(
+                f"This gives {units.count:,} units; the limit is {MOST_UNITS:,}. Ask for larger ones."
+            )
         if left := int((stack.valid & (units.labels == 0)).sum()):
             job.note(f"With values, but in no unit: {counted(left, 'cell')}.")
         squares = tiles(units.labels > 0, units.count)[0]

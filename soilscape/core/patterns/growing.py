@@ -83,7 +83,7 @@ def _grow(signatures: Signatures, neighbours: Ints, order: Ints, thresholds: Flo
                     totals[waiting] = 0
                 for member in sample if size > REPRESENTATIVES else sample[-1:]:
                     totals[waiting] += divergences(signatures, member, waiting)
-                candidates = [(totals[candidate] / len(sample), candidate) for candidate in waiting]
+                candidates = [(totals[one] / len(sample), one) for one in waiting.flat]
                 heapq.heapify(candidates)
             for other in neighbours[block]:
                 if other >= 0 and segments[other] < 0 and offered_to[other] != segment:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 MOST_MAPS = 6
 MOST_BRANCHES = 40
+MOST_COLOURS = 250
 SCORE_NAMES = {
     "units": "Units",
     "variance_explained": "Share of the variance that lies between units",
@@ -203,7 +204,8 @@ def _sweep(swept: Sequence[str], rows: Sequence[dict[str, Any]]) -> list[Block]:
 
 
 def _agreement(landscape: Landscape, survey: Survey) -> list[Block]:
-    classes = np.where(thinned(survey.classes) > 0, thinned(survey.classes), np.nan)
+    shown = thinned(survey.classes)
+    classes = np.where(shown > 0, (shown - 1) % MOST_COLOURS + 1, np.nan)
     preview = class_preview(classes, landscape.result.stack.grid, survey.labels)
     return [
         Paragraph(

@@ -28,13 +28,13 @@ def _divergence_factor(r: Floats) -> Floats:
 
 
 _SERIES = Chebyshev.interpolate(_divergence_factor, 7, (0, 1)).convert(kind=Polynomial)
-_HORNER = tuple(np.float32(_SERIES.coef[::-1]))
+_HORNER = tuple(map(np.float32, _SERIES.coef[::-1]))
 _TINY = np.float32(1e-30)
 
 
 @kernel
 def jensen_shannon(p: Any, q: Any) -> Any:
-    """½ [p log2(2p / (p + q)) + q log2(2q / (p + q))], within 0.02 %.
+    """½ [p log2(2p / (p + q)) + q log2(2q / (p + q))], within 0.03 %.
 
     Unlike the logarithms, a polynomial runs on vector registers and does not cancel where p is near q.
     """
@@ -83,7 +83,7 @@ class Slic:
 
     def _centres(self) -> tuple[Floats, Planes]:
         """The mean row and column, and the mean values. NaN for a centre that has lost its cells."""
-        places = _add_places(self.labels, self.labels.max())
+        places = _add_places(self.labels, int(self.labels.max()))
         sums = np.zeros((len(places), len(self.features)))
         add_up(self.features, self.labels, sums)
         with np.errstate(invalid="ignore"):

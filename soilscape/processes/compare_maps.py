@@ -1,0 +1,123 @@
+"""One map held against another."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field
+
+from soilscape.core.contracts.hooks import hookimpl
+from soilscape.core.contracts.parameters import LayerFile, TableFile
+from soilscape.core.contracts.process import METRICS, REPORT, Job, Output, Process
+from soilscape.core.contracts.samples import Task
+from soilscape.core.data.cog import Bands
+from soilscape.core.data.files import File
+from soilscape.core.data.layers import Layer
+from soilscape.core.data.legends import read_legends
+from soilscape.core.data.writing import write_csv, write_json
+from soilscape.core.errors import blame
+from soilscape.core.reports.blocks import Section
+from soilscape.core.reports.page import write_report
+
+if TYPE_CHECKING:
+    from soilscape.core.patterns.comparison import Overlay
+
+DIFFERENCE = Output("difference.tif", "For values: the map minus the reference.")
+AGREEMENT = Output("agreement.tif", "For classes: 1 where the maps agree, and 0 where they differ.")
+CONFUSION = Output("confusion.csv", "For classes: the cells in each pair of a mapped and a reference class.")
+
+
+class CompareMaps(Process):
+    """Holds a map of values or classes against another, cell by cell. This shows agreement, not accuracy."""
+
+    name = "compare-maps"
+    title = "Compare two maps"
+    writes = (DIFFERENCE, AGREEMENT, CONFUSION, METRICS, REPORT)
+
+    map: LayerFile
+    """A GeoTIFF or a polygon layer. Its grid is used; for polygons, the reference's."""
+    reference: LayerFile
+    """The map to hold it against, of any grid and CRS. Each cell takes the value at its centre."""
+    task: Task | None = None
+    """Whether the maps hold values or classes. Needed only where both hold a few whole numbers."""
+    map_layer: str | None = None
+    """The band or attribute of `map`, if it has several."""
+    reference_layer: str | None = None
+    """The band or attribute of `reference`, if it has several."""
+    map_legend: TableFile | None = None
+    """A table with `value` and `label` for the map. Classes are matched by label where both maps have
+    labels, else by code; codes with one label form one class."""
+    reference_legend: TableFile | None = None
+    """The same for the reference."""
+    cutoff: float | None = Field(None, gt=0)
+    """The longest distance of the variograms, in metres. By default a third of the map's diagonal."""
+
+    def run(self, job: Job) -> None:
+        from soilscape.core.patterns.comparison import Overlay
+
+        overlay = Overlay.read(
+            _layer("map", self.map, self.map_layer, self.map_legend, job),
+            _layer("reference", self.reference, self.reference_layer, self.reference_legend, job),
+            replace(job, progress=job.progress.part(0, 0)),
+        )
+        task, cells = self.task or overlay.task(), int(overlay.valid.sum())
+        job.progress(0.4, "Comparing the maps")
+        metrics, sections = (
+            _classes(overlay, job) if task == "classes" else _values(overlay, self.cutoff, job)
+        )
+        write_json(job.path(METRICS), {"task": task, "n": cells, **metrics, "notes": job.notes})
+        job.progress(0.8, "Writing the report")
+        lead = (
+            f"{cells:,} shared cells of {overlay.grid.cell_size:.4g} m. These figures show agreement; "
+            "they show accuracy only as far as the reference is right."
+        )
+        write_report(
+            job.path(REPORT), f"{self.map.name} against {self.reference.name}", lead, sections, job.notes
+        )
+
+
+def _layer(side: str, file: File, name: str | None, legend: File | None, job: Job) -> Layer:
+    from soilscape.core.patterns.reading import one_layer
+
+    with blame(side):
+        layer = one_layer(file, name, f"{side}_layer", job)
+    if not legend:
+        return layer
+    # The input says whose legend this is, so it may have any name.
+    stems = {layer.name: legend.stem.removesuffix("_legend")}
+    with blame(f"{side}_legend"):
+        return replace(layer, labels=read_legends([legend], stems, job.limits, job.note)[layer.name])
+
+
+def _classes(overlay: "Overlay", job: Job) -> tuple[dict[str, Any], list[Section]]:
+    from soilscape.core.patterns.comparison import ClassComparison
+    from soilscape.core.patterns.comparison_report import AGREEMENT as LEGEND
+    from soilscape.core.patterns.comparison_report import class_sections
+    from soilscape.core.patterns.outputs import write_map
+
+    comparison = ClassComparison.of(overlay, job)
+    same = overlay.on_grid(comparison.mapped == comparison.referred)
+    write_map(job.path(AGREEMENT), overlay.grid, Bands(["agreement"], labels=LEGEND), same)
+    rows, columns = comparison.matrix.nonzero()
+    pairs = {
+        "map": [comparison.labels[r] for r in rows],
+        "reference": [comparison.labels[c] for c in columns],
+    }
+    write_csv(job.path(CONFUSION), pairs | {"cells": comparison.matrix[rows, columns]})
+    return comparison.metrics, class_sections(comparison)
+
+
+def _values(overlay: "Overlay", cutoff: float | None, job: Job) -> tuple[dict[str, Any], list[Section]]:
+    from soilscape.core.patterns.comparison import ValueComparison
+    from soilscape.core.patterns.comparison_report import value_sections
+    from soilscape.core.patterns.outputs import write_map
+
+    comparison = ValueComparison.of(overlay, cutoff, job)
+    write_map(
+        job.path(DIFFERENCE), overlay.grid, Bands(["difference"], [comparison.units]), comparison.difference
+    )
+    return comparison.metrics, value_sections(comparison)
+
+
+@hookimpl
+def soilscape_processes() -> list[type[Process]]:
+    return [CompareMaps]
