@@ -40,6 +40,8 @@ def _schema(declaration: type[BaseModel], registry: Registry, outermost: bool) -
         node.pop("propertyNames", None)
         if "$ref" in node:
             return convert(source["$defs"][node.pop("$ref").rsplit("/", 1)[1]] | node)
+        if isinstance(node.get("x-sources"), str):
+            node["x-sources"] = _objects(node["x-sources"], "source", registry) if outermost else []
         if "x-algorithm" in node:
             node |= _choice(node["x-algorithm"], registry, outermost)
         elif options := node.pop("anyOf", None) or node.pop("oneOf", None):
@@ -75,11 +77,16 @@ def _choice(kind: str, registry: Registry, outermost: bool) -> Schema:
     names = {"type": "string", "enum": list(declarations)}
     if not outermost:
         return {"oneOf": [names, {"type": "object", "required": ["name"], "properties": {"name": names}}]}
+    return {"oneOf": [names, *_objects(kind, "name", registry)]}
+
+
+def _objects(kind: str, key: str, registry: Registry) -> list[Schema]:
+    """Each algorithm of a kind, as an object whose `key` names it."""
     objects = []
-    for name, declaration in declarations.items():
+    for name, declaration in registry.declarations(kind).items():
         schema = _schema(declaration, registry, outermost=False)
         schema["title"] = name
-        schema["properties"] = {"name": {"type": "string", "enum": [name]}, **schema.get("properties", {})}
-        schema["required"] = ["name", *schema.get("required", ())]
+        schema["properties"] = {key: {"type": "string", "enum": [name]}, **schema.get("properties", {})}
+        schema["required"] = [key, *schema.get("required", ())]
         objects.append(schema)
-    return {"oneOf": [names, *objects]}
+    return objects

@@ -34,6 +34,6 @@ Points = Annotated[
     File | PointSource,
     PlainValidator(_resolve),
     PlainSerializer(lambda given: given.name if isinstance(given, File) else given.model_dump(mode="json")),
-    WithJsonSchema(file_schema(*TABLES, *VECTORS)),
+    WithJsonSchema(file_schema(*TABLES, *VECTORS) | {"x-sources": PointSource.kind}),
 ]
 """A field that holds a file of samples, or a source to fetch them from."""
