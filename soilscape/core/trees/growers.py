@@ -3,36 +3,61 @@
 Importing this module imports scikit-learn, so import it only to fit.
 """
 
-from copy import copy
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 from quantile_forest import RandomForestQuantileRegressor
+from sklearn import config_context
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble._forest import ForestRegressor
 
 from soilscape.core.arrays import Floats, Ints
 from soilscape.core.trees.features import Matrix
 
 
-class _CopiesItsTrees:
-    """Cloning and seeding a tree the usual way takes several times as long as growing a small one."""
+def _grow(forest: Any, features: Matrix, target: Floats | Ints) -> Any:
+    """Give a forest its trees, each grown by scikit-learn on a bootstrap sample.
 
-    def _make_estimator(self: Any, append: bool, random_state: np.random.RandomState) -> Any:
-        tree = copy(self.estimator_)
-        vars(tree).update({name: getattr(self, name) for name in self.estimator_params})
-        tree.random_state = np.random.RandomState(np.random.SFC64(random_state.randint(2**31)))
-        return tree
+    scikit-learn's own loop takes far longer to clone and seed a small tree than to grow it. It also resets
+    the process's warning filters around each tree, which on threads loses them for good.
+    """
+    settings = {name: getattr(forest, name) for name in forest.estimator_params}
+    count = len(target)
+
+    def grow_tree(seed: int) -> Any:
+        rng = np.random.RandomState(np.random.SFC64(seed))
+        draws = np.bincount(rng.randint(count, size=count), minlength=count).astype(np.float64)
+        tree = type(forest.estimator)(**settings | {"random_state": rng})
+        with config_context(skip_parameter_validation=True, assume_finite=True):
+            return tree.fit(features, target, sample_weight=draws, check_input=False)
+
+    seeds = forest.random_state.randint(2**31, size=forest.n_estimators, dtype=np.int64)
+    with ThreadPoolExecutor(forest.n_jobs) as pool:
+        forest.estimators_ = list(pool.map(grow_tree, seeds) if forest.n_jobs > 1 else map(grow_tree, seeds))
+    forest.n_features_in_, forest.n_outputs_ = features.shape[1], 1
+    return forest
 
 
-class ValueForest(_CopiesItsTrees, RandomForestRegressor):  # type: ignore[misc]
+class _Growing(ForestRegressor):  # type: ignore[misc]
+    def fit(self, features: Matrix, target: Floats, sample_weight: None = None) -> Any:
+        return _grow(self, features, target)
+
+
+class ValueForest(RandomForestRegressor, _Growing):  # type: ignore[misc]
     pass
 
 
-class ClassForest(_CopiesItsTrees, RandomForestClassifier):  # type: ignore[misc]
-    pass
+class ClassForest(RandomForestClassifier):  # type: ignore[misc]
+    def fit(self, features: Matrix, labels: Ints) -> Any:
+        self.classes_ = np.unique(labels)
+        self.n_classes_ = len(self.classes_)
+        return _grow(self, features, labels)
 
 
-class QuantileForest(_CopiesItsTrees, RandomForestQuantileRegressor):  # type: ignore[misc]
+class QuantileForest(RandomForestQuantileRegressor, _Growing):  # type: ignore[misc]
+    """quantile-forest leaves the growing of its trees to the next class in line, here `_Growing`."""
+
     def _get_y_train_leaves(self, features: Matrix, _: Floats, sorter: Ints, sample_weight: None) -> Ints:
         """For each tree and leaf, the rank (from 1) of one sample drawn from all that fall in the leaf.
 

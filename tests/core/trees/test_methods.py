@@ -1,5 +1,6 @@
 """What every method made of trees must do."""
 
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -30,6 +31,12 @@ def test_fits_on_threads_equal_a_fit_alone(context, name):
         for found, expected in zip(pool.map(predict, [1, 2] * 3), alone * 3, strict=True):
             assert_array_equal(found.mean, expected.mean)
             assert_array_equal(found.quantiles, expected.quantiles)
+
+
+@pytest.mark.parametrize(("name", "task"), [("qrf", "values"), ("rf", "values"), ("rf", "classes")])
+def test_forests_never_reset_the_warning_filters_that_threads_share(context, monkeypatch, name, task):
+    monkeypatch.setattr(warnings, "resetwarnings", lambda: pytest.fail("The filters were reset."))
+    small(context, name).fit(made_samples(task), context)
 
 
 @pytest.mark.parametrize("name", CLASSES)
