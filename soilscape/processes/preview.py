@@ -1,0 +1,144 @@
+"""What a client needs to know of files before it can ask for a map: their columns, layers and places."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import shapely
+
+from soilscape.core.arrays import Floats
+from soilscape.core.contracts.hooks import hookimpl
+from soilscape.core.contracts.parameters import RasterFile, VectorFile
+from soilscape.core.contracts.process import Job, Output, Process
+from soilscape.core.contracts.source import FETCHED, Points
+from soilscape.core.data.crs import crs_name, is_geographic, metres_per_unit, reproject
+from soilscape.core.data.layers import Layers
+from soilscape.core.data.locations import Locations, Where, locate_rows
+from soilscape.core.data.polygons import Polygons
+from soilscape.core.data.rasters import Raster
+from soilscape.core.data.tables import Table
+from soilscape.core.data.writing import write_json
+from soilscape.core.errors import InputError
+from soilscape.core.workflow.inputs import CoordinateInputs, LayerInputs
+from soilscape.core.workflow.survey import read_points
+
+PREVIEW = Output(
+    "preview.json", "The columns, coordinates, layers and outlines, and each problem.", {"type": "object"}
+)
+MOST_ROWS, MOST_CELLS = 20_000, 400_000
+OUTLINE_DETAIL = 1000
+"""An outline is simplified to about this many steps across."""
+
+
+class Preview(LayerInputs, CoordinateInputs, Process):
+    """Reads samples and layers as the other processes would, and tells what they hold and where they lie.
+
+    A file that cannot be used is listed under `problems`, and the others are still read.
+    """
+
+    name = "preview"
+    title = "Preview files"
+    writes = (PREVIEW, FETCHED)
+    quick = True
+
+    points: Points | None = None
+    """A table or a layer of points. Of a long one, evenly spaced rows are given."""
+    grid: RasterFile | None = None
+    """A raster in whose CRS the coordinates are given. By default the finest covariate's, else their own."""
+    area: VectorFile | None = None
+    """Polygons to outline."""
+
+    def run(self, job: Job) -> None:
+        reader = _Reader(job)
+        layers = reader.attempt("covariates", self._layers, job) or Layers()
+        grid = self.grid and reader.attempt("grid", Raster.open, self.grid, job.limits)
+        area = self.area and reader.attempt("area", Polygons.read, self.area, job.limits, job.note)
+        table = self.points and reader.attempt("points", read_points, self.points, job)
+
+        rasters = [grid] if grid else layers.rasters[:1]
+        others = (*layers.crss, *(part.crs for part in (grid and grid.grid, area) if part))
+        located = reader.locate(table, Where(self.x, self.y, self.crs, others)) if table else None
+        crs = [*(one.grid.crs for one in rasters), *([located.crs] if located else []), *others, None][0]
+        shapes = [(shapely.box(*one.grid.bounds), one.grid.crs) for one in rasters]
+        outlines = reader.attempt("area", _rings, [(area.geometries, area.crs)] if area else shapes, crs)
+        preview = {
+            "crs": {
+                "name": crs and crs_name(crs),
+                "geographic": is_geographic(crs),
+                "metres_per_unit": crs and metres_per_unit(crs),
+            },
+            "points": reader.describe(table, located, crs) if table else None,
+            "layers": layers.names,
+            "outlines": outlines or [],
+        }
+        write_json(job.path(PREVIEW), preview | {"problems": reader.problems, "notes": job.notes})
+
+    def _layers(self, job: Job) -> Layers:
+        return Layers.open(self.covariates, self.categorical, self.legends, job.limits, job.note)
+
+
+class _Reader:
+    """Carries on past bad input, so that one bad file does not hide what the others hold."""
+
+    def __init__(self, job: Job) -> None:
+        self.note = job.note
+        self.problems: list[dict[str, str]] = []
+
+    def attempt[**P, T](
+        self, input: str, step: Callable[P, T], *arguments: P.args, **named: P.kwargs
+    ) -> T | None:
+        try:
+            return step(*arguments, **named)
+        except InputError as error:
+            problem = {"input": error.input or input, "detail": error.message}
+            if problem not in self.problems:
+                self.problems.append(problem)
+            return None
+
+    def locate(self, table: Table, where: Where) -> Locations | None:
+        """Coordinates whose CRS is still unknown can be drawn all the same."""
+        return self.attempt("points", locate_rows, table, where, self.note) or self.attempt(
+            "points", locate_rows, table, replace(where, needs_crs=False), self.note
+        )
+
+    def describe(self, table: Table, located: Locations | None, crs: str | None) -> dict[str, Any]:
+        step = math.ceil(max(len(table) / MOST_ROWS, len(table) * len(table.header) / MOST_CELLS))
+        shown = Table(table.name, table.header, tuple(cells[::step] for cells in table.cells))
+        xy = located and self.attempt("crs", reproject, located.xy[::step], located.crs, crs)
+        return {
+            "count": len(table),
+            "rows": np.arange(1, len(table) + 1, step),
+            "coordinates": xy,
+            "columns": [_column(shown, index) for index, name in enumerate(table.header) if name],
+        }
+
+
+def _column(table: Table, index: int) -> dict[str, Any]:
+    """A column with a stray word is shown as text; the process that uses it says what is wrong."""
+    name = table.header[index]
+    alone = Table(table.name, (name,), (table.cells[index],))
+    try:
+        if table.holds_numbers(name):
+            return {"name": name, "type": "number", "values": table.numbers(name, lambda note: None)}
+    except InputError:
+        pass
+    return {"name": name, "type": "string", "values": alone.labels(name)}
+
+
+def _rings(shapes: list[tuple[Any, str | None]], crs: str | None) -> list[Floats]:
+    rings = []
+    for geometries, own in shapes:
+        west, south, east, north = shapely.total_bounds(geometries)
+        span = max(east - west, north - south)
+        simple = shapely.segmentize(shapely.simplify(geometries, span / OUTLINE_DETAIL), span / 20)
+        for ring in shapely.get_rings(shapely.get_parts(simple))[:MOST_ROWS]:
+            xy = reproject(shapely.get_coordinates(ring), own, crs)
+            rings.append(xy[np.isfinite(xy).all(axis=1)])
+    return rings
+
+
+@hookimpl
+def soilscape_processes() -> list[type[Process]]:
+    return [Preview]

@@ -1,0 +1,132 @@
+// Controls with fields of their own: objects, methods and their members, and point sources.
+
+import { isObject } from "../api.js";
+import { element, fill, fold, prose } from "../dom.js";
+import { field } from "./controls.js";
+import { fileControl } from "./files.js";
+import { select, wrap } from "./scalars.js";
+
+/** A choice by name, or by an object with `name` and parameters. */
+export function isAlgorithm(schema) {
+  return Boolean(schema.oneOf?.[0].enum && schema.oneOf[1]?.properties?.name);
+}
+
+/**
+ * The parameters of every algorithm that the processes describe, by its fellow choices and its name.
+ * The members of a wrapping method are published as bare names, and find their parameters here.
+ */
+export function catalogueOf(processes) {
+  const schemas = [...processes.values()]
+    .flatMap(({ inputs }) => Object.values(inputs))
+    .map(({ schema }) => schema.items ?? schema);
+  return new Map(
+    schemas.filter(isAlgorithm).map(({ oneOf: [names, ...objects] }) => [
+      names.enum.join(),
+      new Map(objects.map((object) => [object.title, object])),
+    ]),
+  );
+}
+
+/** `without` is a property that another control holds. */
+export function objectControl({ schema, path, form, isRow }, without) {
+  const fields = Object.entries(schema.properties)
+    .filter(([name]) => name !== without)
+    .map(([name, inner]) => [
+      name,
+      field({
+        schema: inner,
+        title: inner.title ?? name,
+        description: inner.description,
+        path: `${path}.${name}`,
+        required: schema.required?.includes(name),
+        form,
+      }),
+    ]);
+  return {
+    node: element("div", { class: isRow ? "nested boxed" : "nested" }, fields.map(([, one]) => one.node)),
+    size: fields.length,
+    get() {
+      const given = fields.map(([name, one]) => [name, one.get()]).filter(([, value]) => value !== undefined);
+      return given.length ? Object.fromEntries(given) : undefined;
+    },
+    set: (value) => fields.forEach(([name, one]) => one.set(value?.[name])),
+  };
+}
+
+export function algorithm(spec) {
+  const names = spec.schema.oneOf[0].enum;
+  const usual = spec.schema.default;
+  const picker = select({ ...spec, required: spec.required || spec.isRow, schema: { default: nameOf(usual) } }, names);
+  const below = element("div", { class: "algorithm" });
+  let parameters;
+
+  function describe(values) {
+    const schema = spec.form.catalogue.get(names.join())?.get(picker.chosen());
+    parameters = schema && objectControl({ ...spec, schema, isRow: false }, "name");
+    if (!schema) return fill(below);
+    parameters.set(values);
+    const [summary, ...more] = (schema.description ?? "").split("\n\n").map(help);
+    const open = parameters.get() !== undefined || schema.required.length > 1;
+    const title = `Parameters of ${picker.chosen()}`;
+    return fill(below, summary, parameters.size > 0 && fold(title, [more, parameters.node], { open }));
+  }
+
+  function get() {
+    const given = parameters?.get();
+    return given ? { name: picker.chosen(), ...given } : isObject(usual) ? picker.chosen() : picker.get();
+  }
+
+  function set(value) {
+    picker.set(nameOf(value));
+    describe(isObject(value ?? usual) ? (value ?? usual) : undefined);
+  }
+
+  picker.node.addEventListener("change", () => describe(undefined));
+  set(undefined);
+  return { node: wrap(picker.node, below), get, set };
+}
+
+/** A file of samples, or a source to fetch them from. */
+export function pointsControl(spec) {
+  const FILE = "From a file";
+  const sources = new Map(spec.sources.map((schema) => [`From ${schema.title}`, schema]));
+  const choice = { title: `Source of ${spec.title.toLowerCase()}`, schema: { default: FILE } };
+  const picker = select(choice, [FILE, ...sources.keys()]);
+  const file = fileControl(spec);
+  const below = element("div");
+  let parameters;
+
+  function describe(values) {
+    const schema = sources.get(picker.chosen());
+    parameters = schema && objectControl({ ...spec, schema }, "source");
+    parameters?.set(values);
+    fill(below, schema ? [help(schema.description), parameters.node] : file.node);
+  }
+
+  function set(value) {
+    picker.set(value?.source && `From ${value.source}`);
+    file.set(value?.source ? undefined : value);
+    describe(value);
+  }
+
+  picker.node.addEventListener("change", () => describe(undefined));
+  set(undefined);
+  return {
+    ...file,
+    node: wrap(picker.node, below),
+    get: () => (parameters ? { source: sources.get(picker.chosen()).title, ...parameters.get() } : file.get()),
+    set,
+    take(files) {
+      if (parameters) set(undefined);
+      file.take(files);
+    },
+  };
+}
+
+function nameOf(value) {
+  return isObject(value) ? value.name : value;
+}
+
+function help(text) {
+  return element("p", { class: "help" }, prose(text));
+}
