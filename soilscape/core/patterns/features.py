@@ -1,7 +1,11 @@
 """Layers as coordinates of the space in which cells are compared."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 
+from soilscape.core.arrays import kernel
 from soilscape.core.contracts.pattern import Planes, Stack
 from soilscape.core.patterns.reading import check_size
 
@@ -14,29 +18,55 @@ def features_of(stack: Stack, standardize: bool) -> tuple[Planes, int]:
 
     Standardised, a layer has a variance of 1. It starts at 0, since a divergence takes no negative values.
     """
-    valid = stack.valid
-    varying = sum(np.nanmin(plane) < np.nanmax(plane) for plane in stack.values)
     codes = [
-        None if layer.labels is None else np.unique(plane[valid])
+        None if layer.labels is None else np.unique_counts(plane[stack.valid])
         for layer, plane in zip(stack.layers, stack.values, strict=True)
     ]
+    spreads = [_minimum_and_sd(plane) for plane in stack.values]
+    varying = sum(sd > 0 for _, sd in spreads)
     if not standardize and all(classes is None for classes in codes):
-        return stack.values, int(varying)
-    widths = [1 if classes is None else len(classes) for classes in codes]
-    check_size(stack.grid, sum(widths), "Supercells take each class as a layer; segments do not.")
-    features = np.full((sum(widths), *valid.shape), np.nan, np.float32)
-    for plane, classes, own in zip(
-        stack.values, codes, np.split(features, np.cumsum(widths)[:-1]), strict=True
-    ):
-        values = plane[valid].astype(np.float64)
+        return stack.values, varying
+    count = sum(1 if classes is None else len(classes.values) for classes in codes)
+    check_size(stack.grid, count, "Supercells take each class as a layer; segments do not.")
+    features = np.empty((count, *stack.valid.shape), np.float32)
+    for feature, (plane, low, sd) in zip(features, _planes(stack, codes, spreads), strict=True):
+        if standardize:
+            _in_sds(plane, low, sd, feature)
+        else:
+            feature[:] = plane
+    return features, varying
+
+
+def _planes(
+    stack: Stack, codes: list[Any], spreads: list[tuple[float, float]]
+) -> Iterator[tuple[np.ndarray, float, float]]:
+    """Each with its minimum and SD. The indicators of one layer share the root of their total variance."""
+    for plane, classes, spread in zip(stack.values, codes, spreads, strict=True):
         if classes is None:
-            own[0][valid] = _in_sds(values - values.min(), values.std()) if standardize else values
+            yield plane, *spread
             continue
-        impurity = 1 - ((np.unique_counts(values).counts / len(values)) ** 2).sum()
-        for indicator, code in zip(own, classes, strict=True):
-            indicator[valid] = _in_sds(values == code, np.sqrt(impurity)) if standardize else values == code
-    return features, int(varying)
+        sd = np.sqrt(1 - ((classes.counts / classes.counts.sum()) ** 2).sum())
+        for code in classes.values:
+            yield np.where(stack.valid, plane == code, np.float32(np.nan)), 0.0, sd
 
 
-def _in_sds(values: np.ndarray, sd: float) -> np.ndarray:
-    return np.rint(values * (STEPS_PER_SD / sd if sd else 0)) / STEPS_PER_SD
+@kernel
+def _minimum_and_sd(plane: np.ndarray) -> tuple[float, float]:
+    low, first = np.inf, np.nan
+    count = total = squares = 0.0
+    for value in plane.ravel():
+        if not np.isnan(value):
+            # Sums about a value of the layer do not cancel, as sums about 0 would.
+            if not count:
+                first = np.float64(value)
+            low = min(low, value)
+            count, total, squares = count + 1, total + (value - first), squares + (value - first) ** 2
+    return low, np.sqrt(squares / count - (total / count) ** 2)
+
+
+@kernel
+def _in_sds(plane: np.ndarray, low: float, sd: float, feature: np.ndarray) -> None:
+    steps = STEPS_PER_SD / sd if sd else 0.0
+    for row in range(len(plane)):
+        for column in range(plane.shape[1]):
+            feature[row, column] = np.rint((plane[row, column] - low) * steps) / STEPS_PER_SD

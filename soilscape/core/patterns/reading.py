@@ -67,7 +67,7 @@ def read_planes(layers: Layers, grid: Grid, dtype: type[np.floating], job: Job) 
         one.name for one in layers.layers if isinstance(one.source, Raster) and one.source.grid != grid
     ]:
         job.note(f"Resampled by nearest neighbour to cells of {grid.cell_size:.4g} m: {listing(moved)}.")
-    side = READ_SIDE if len(layers.layers) <= 16 else READ_SIDE // 2
+    side = READ_SIDE if len(layers.layers) <= 100 else READ_SIDE // 2
     striped = any(raster.striped for raster in layers.rasters)
     shape = (max(side**2 // grid.width, 1), grid.width) if striped else (side, side)
     planes = np.empty((len(layers.layers), grid.height, grid.width), dtype)
