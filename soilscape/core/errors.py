@@ -40,6 +40,12 @@ class PluginError(SoilscapeError):
     code = "plugin-error"
 
 
+class ClusterError(SoilscapeError):
+    """The machines that run folds and tiles cannot be used."""
+
+    code = "cluster-unavailable"
+
+
 @contextmanager
 def blame(input: str) -> Iterator[None]:
     """Attach the name of a process input to errors that do not have one yet."""
