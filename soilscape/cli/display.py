@@ -8,7 +8,7 @@ from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-from rich.table import Table
+from rich.table import Column, Table
 
 from soilscape.core.progress import Listener
 from soilscape.core.reports.page import shown
@@ -34,7 +34,9 @@ def show_result(metrics: dict[str, Any], folder: Path, files: list[str]) -> None
     if isinstance(metrics.get("validation"), dict) and scores:
         console.print(f"Validated on {metrics['validation'].get('description')}.")
     names = metrics.get("target")
-    if isinstance(names, list) and set(names) == set(scores):
+    if "ranking" in metrics:
+        _show_ranking(console, metrics)
+    elif isinstance(names, list) and set(names) == set(scores):
         for name in names:
             _show_scores(console, name, scores[name] or {}, baseline.get(name) or {})
     else:
@@ -55,3 +57,13 @@ def _show_scores(console: Console, title: str, scores: dict[str, Any], baseline:
             table.add_row(name, shown(value), *([shown(baseline.get(name))] if baseline else []))
     if table.rows:
         console.print(table)
+
+
+def _show_ranking(console: Console, metrics: dict[str, Any]) -> None:
+    score = metrics["score"]
+    table = Table(
+        "", *(Column(name, justify="right") for name in (score, "SD", "p against the best")), box=None
+    )
+    for row in metrics["ranking"]:
+        table.add_row(row["name"], *map(shown, (row["mean"][score], row["sd"][score], row["p_against_best"])))
+    console.print(table, metrics["verdict"])

@@ -3,10 +3,11 @@
 from pydantic import Field
 
 from soilscape.core.contracts.hooks import hookimpl
-from soilscape.core.contracts.method import Method, MethodChoice
+from soilscape.core.contracts.method import MethodChoice
 from soilscape.core.contracts.process import Job, Process
 from soilscape.core.workflow.inputs import CovariateInputs
 from soilscape.core.workflow.steps import MappingProcess
+from soilscape.core.workflow.training import needs_covariates
 
 
 class Interpolate(MappingProcess):
@@ -20,16 +21,10 @@ class Interpolate(MappingProcess):
 
     def run(self, job: Job) -> None:
         process = self
-        if self.position is None and _needs_covariates(self.method):
+        if self.position is None and needs_covariates(self.method):
             job.note(f"'{self.method.name}' was given the distances to a 5 x 5 lattice as covariates.")
             process = self.model_copy(update={"position": "5x5"})
         process.map_samples(self.method, CovariateInputs(), job)
-
-
-def _needs_covariates(method: Method) -> bool:
-    return method.name != "position" and (
-        method.needs_covariates or any(map(_needs_covariates, method.wrapped()))
-    )
 
 
 @hookimpl

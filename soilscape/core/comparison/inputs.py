@@ -11,11 +11,12 @@ from soilscape.core.contracts.method import Method, MethodChoice
 from soilscape.core.contracts.parameters import LayerFile, Names, OneOrMore, RasterFile, VectorFile
 from soilscape.core.contracts.process import Job
 from soilscape.core.contracts.samples import Samples
+from soilscape.core.data.layers import Layers
 from soilscape.core.ensembles.members import labels_of
-from soilscape.core.errors import InputError, LimitError, blame, unknown
+from soilscape.core.errors import InputError, LimitError, unknown
 from soilscape.core.validation.schemes import Validation
 from soilscape.core.workflow.inputs import CovariateInputs, ModellingInputs, Position, SampleInputs
-from soilscape.core.workflow.training import wrapped
+from soilscape.core.workflow.training import needs_covariates, wrapped
 
 MOST_COMPETITORS = 50
 USUAL_METHODS = {"values": ("kriging", "linear", "rf", "xgboost"), "classes": ("linear", "rf", "xgboost")}
@@ -30,7 +31,8 @@ class ComparisonInputs(ModellingInputs, CovariateInputs, SampleInputs):
     names: Names = ()
     """What to call each of the methods in the results."""
     covariate_sets: dict[str, Names] | None = None
-    """Each set's name with the covariates in it. Every method is tried with every set."""
+    """Each set's name with the covariates in it; a file's stem stands for all its layers. Every method
+    is tried with every set."""
     positions: Annotated[tuple[Position, ...], OneOrMore] = ()
     """Several values of `position`. Every method is tried with each."""
     legacy: LayerFile | None = None
@@ -67,11 +69,11 @@ class ComparisonInputs(ModellingInputs, CovariateInputs, SampleInputs):
             )
         return self
 
-    def competitors(self, samples: Samples, usual: list[str], job: Job) -> list[Competitor]:
+    def competitors(self, samples: Samples, usual: list[str], layers: Layers, job: Job) -> list[Competitor]:
         """Each method with each covariate set and position. With no sets, they get the `usual` covariates."""
         context = Context(job.registry)
         methods = self.methods or [context.method(name) for name in USUAL_METHODS[samples.task]]
-        sets = {name: _found(names, samples) for name, names in (self.covariate_sets or {}).items()}
+        sets = {name: _found(names, samples, layers) for name, names in (self.covariate_sets or {}).items()}
         competitors = [
             Competitor(
                 label,
@@ -93,24 +95,20 @@ class ComparisonInputs(ModellingInputs, CovariateInputs, SampleInputs):
     def _placed(
         self, method: Method, covariates: tuple[str, ...], position: str | None, context: Context, job: Job
     ) -> Method:
-        if position is None and not covariates and _needs_covariates(method):
+        if position is None and not covariates and needs_covariates(method):
             job.note("A learner with no covariates was given the distances to a 5 x 5 lattice.")
             position = "5x5"
         return wrapped(method, self.model_copy(update={"position": position}), context)
 
 
-def _needs_covariates(method: Method) -> bool:
-    return method.name != "position" and (
-        method.needs_covariates or any(map(_needs_covariates, method.wrapped()))
-    )
-
-
-def _found(names: tuple[str, ...], samples: Samples) -> tuple[str, ...]:
+def _found(names: tuple[str, ...], samples: Samples, layers: Layers) -> tuple[str, ...]:
     """The covariates of a set in the samples' own order, so that the order given changes nothing."""
-    known = {name.casefold() for name in samples.names}
-    with blame("covariate_sets"):
-        for name in names:
-            if name.casefold() not in known:
-                raise InputError(unknown("covariate", name, samples.names))
-    wanted = {name.casefold() for name in names}
-    return tuple(name for name in samples.names if name.casefold() in wanted)
+    wanted: set[str] = set()
+    for name in names:
+        found = [known for known in samples.names if known.casefold() == name.casefold()] or [
+            layer.name for layer in layers.layers if layer.file.stem.casefold() == name.casefold()
+        ]
+        if not found:
+            raise InputError(unknown("covariate", name, samples.names), "covariate_sets")
+        wanted.update(found)
+    return tuple(name for name in samples.names if name in wanted)

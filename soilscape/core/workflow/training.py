@@ -41,6 +41,12 @@ class Trained:
     """Further entries for metrics.json."""
 
 
+def needs_covariates(method: Method) -> bool:
+    """Whether it, or a method inside it, cannot work from position alone."""
+    inner = any(map(needs_covariates, method.wrapped()))
+    return method.name != "position" and (method.needs_covariates or inner)
+
+
 def wrapped(method: Method, inputs: ModellingInputs, context: Context) -> Method:
     """The method inside the wrappers that `position` and `transform` ask for."""
     if inputs.position not in (None, "none"):
