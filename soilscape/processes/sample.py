@@ -183,11 +183,13 @@ class Sample(CoordinateInputs, LayerInputs, _DesignInputs, Process):
             )
         if maps and self.count:
             job.note("`count` fixed the number of sites, so `precision` is not promised.")
-        numbered = [
-            layer if index == 0 else replace(layer, name=f"{index}") for index, layer in enumerate(layers)
+        names = [layer.name for layer in layers]
+        layers = [
+            replace(layer, name=f"{layer.name} ({index})") if layer.name in names[:index] else layer
+            for index, layer in enumerate(layers)
         ]
         variables, progress = [one.name for one in maps], job.progress.part(0.05, 0.45)
-        return Strata.survey(domain_of(numbered, outline, job), variables, bool(self.zones), job, progress)
+        return Strata.survey(domain_of(layers, outline, job), variables, bool(self.zones), job, progress)
 
 
 @hookimpl

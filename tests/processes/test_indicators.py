@@ -123,6 +123,14 @@ def test_zones_are_summed_up_and_stay_text(run, job, tmp_path):
     assert 1.645 * 10 / 2**0.5 < small.mean_high - small.mean < 1.645 * 10
 
 
+def test_an_exact_map_has_certain_shares_and_no_interval(run, job, tmp_path):
+    depth = write_raster(tmp_path / "depth.tif", np.tile(np.arange(SIDE, dtype=float), (SIDE, 1)))
+    inputs = {"layers": depth, "units": {"depth": "cm"}, "thresholds": table(tmp_path, "depth,above,95,mm")}
+    found = run("indicators", **files_of(job("soc", 12, 2)), **inputs).metrics["indicators"]["depth"]
+    assert (found["mean"], found["share_missed"]) == pytest.approx((24.5, 0.2))
+    assert found["mean_low"] is None
+
+
 def test_refusals_name_the_cause(run, job, tmp_path):
     soc, clay = job("soc", 12, 2, "g/kg"), job("clay", 30, 5, "%")
     usual = files_of(soc, clay) | {"carbon": "soc", "clay": "clay"}

@@ -87,6 +87,13 @@ def test_strata_share_a_count_by_area_across_tiles(run, tmp_path):
     assert not sites.equals(sites_of(run("sample", **inputs, seed=2)))
 
 
+def test_polygons_alone_are_strata(run, meuse):
+    sites = sites_of(run("sample", design="stratified", zones=meuse / "area.geojson", count=20))
+    outline = shapely.from_geojson((meuse / "area.geojson").read_text())
+    assert shapely.intersects_xy(outline, sites.x, sites.y).sum() == 20
+    assert sites.hectares_represented.sum() == pytest.approx(outline.area / 1e4, rel=0.02)
+
+
 def test_bethel_counts_the_maps_error_as_variance(run, landscape):
     inputs = {"design": "stratified", "zones": landscape.covariates[1], "precision": 0.04}
     inputs["predictions"] = landscape.raster("clay", np.full((SIDE, SIDE), 20.0))
@@ -119,30 +126,28 @@ def test_refusals_name_the_cause(run, landscape, unsure_east):
 
 @pytest.mark.slow
 def test_a_bethel_design_meets_its_precision(run, tmp_path):
-    """Each design is drawn again and again on the true soil, which it knew only from a map."""
-    achieved, stated = [], []
-    for seed in range(100, 110):
+    """Each allocation is drawn again and again on the true soil, which it knew only from a map."""
+    achieved, stated = {"soc": [], "clay": []}, {"soc": [], "clay": []}
+    for seed in range(100, 115):
         soil = KnownSoil(tmp_path, seed)
-        maps = soil.map(run, "kriging")
+        maps = soil.map(run, "kriging", validation="kfold")
         halves = write_raster(tmp_path / "halves.tif", (soil.zone > 3).astype("uint8"))
         inputs = {"predictions": maps["prediction"], "uncertainties": maps["uncertainty"], "precision": 0.03}
-        errors = {}
-        for draw in range(40):
-            result = run("sample", design="stratified", zones=halves, strata=soil.zones, seed=draw, **inputs)
-            for zone, sites in sites_of(result).groupby("zone"):
-                measured = soil.at(soil.cells_of(sites))
-                for name in ("soc", "clay"):
-                    estimate = np.average(measured[name], weights=1 / sites.inclusion_probability)
-                    truth = getattr(soil, name)[(soil.zone > 3) == zone].mean()
-                    errors.setdefault((zone, name), []).append(estimate / truth - 1)
-        for (zone, name), relative in errors.items():
-            achieved.append(np.mean(np.square(relative)))
-            stated.append(result.metrics["precision"][str(zone)][name] ** 2)
-    # Carbon varies most, so it is the variable that sets the size of the sample.
-    achieved, stated = (np.sqrt(np.reshape(squares, (-1, 2)).mean(axis=0)) for squares in (achieved, stated))
-    print(f"coefficients of variation for carbon and clay: stated {stated}, achieved {achieved}")
-    assert (stated <= 0.03).all()
-    np.testing.assert_allclose(achieved, stated, rtol=0.07)
+        result = run("sample", design="stratified", zones=halves, strata=soil.zones, **inputs)
+        for zone, strata in pd.read_csv(result["allocation"]).groupby("zone"):
+            for name, truth in {"soc": soil.soc, "clay": soil.clay}.items():
+                estimates = 0
+                for stratum in strata.itertuples():
+                    cells = np.tile(truth[soil.zone == int(stratum.stratum[-1])], (200, 1))
+                    drawn = soil.random.permuted(cells, axis=1)[:, : stratum.sites]
+                    estimates += drawn.sum(axis=1) / stratum.inclusion_probability / strata.cells.sum()
+                achieved[name].append(estimates / truth[(soil.zone > 3) == zone].mean() - 1)
+                stated[name].append(result.metrics["precision"][str(zone)][name])
+    for name in stated:
+        found, promised = (np.sqrt(np.mean(np.square(one[name]))) for one in (achieved, stated))
+        print(f"{name}: coefficient of variation {found:.4f}, stated {promised:.4f}")
+        assert max(stated[name]) <= 0.03
+        assert found == pytest.approx(promised, rel=0.07)
 
 
 @pytest.mark.slow
@@ -153,7 +158,7 @@ def test_uncertainty_led_sites_beat_random_ones(run, tmp_path):
 
         def mapped(cells, soil=soil):
             points = pd.concat([soil.points, soil.at(cells)])
-            result = soil.map(run, "kriging", points=points, target="clay", units="%")
+            result = soil.map(run, "kriging", points=points, target="clay", units="%", validation="kfold")
             return result, np.sqrt(np.mean((bands(result["prediction"])["clay"] - soil.clay) ** 2))
 
         first, before = mapped(np.empty(0, int))

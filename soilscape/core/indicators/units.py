@@ -6,7 +6,7 @@ import unicodedata
 from soilscape.core.errors import InputError
 
 _MICRO = "\N{GREEK SMALL LETTER MU}"
-_SIZES = {
+_SIZES: dict[str, dict[str, float]] = {
     "mass": {"t": 1e6, "Mg": 1e6, "kg": 1e3, "g": 1, "dg": 0.1, "cg": 0.01, "mg": 1e-3, "ug": 1e-6},
     "volume": {"m3": 1e3, "dm3": 1, "l": 1, "L": 1, "cm3": 1e-3, "cc": 1e-3, "ml": 1e-3, "mL": 1e-3},
     "area": {"ha": 1e4, "m2": 1},

@@ -157,7 +157,7 @@ def by_hypercube(field: Field, seed: int, job: Job) -> Design:
 
 
 def stratified(strata: Strata, sites: Ints, seed: int, job: Job) -> Design:
-    job.limits.check("rows", sites.sum(), "The design", "Ask for less `precision`.")
+    job.limits.check("rows", int(sites.sum()), "The design", "Ask for less `precision`.")
     drawn = strata.draw(sites, seed, job, job.progress.part(0.45, 0.85))
     names = np.array([" / ".join(stratum) for stratum in strata.labels], object)
     chances = sites / strata.cells

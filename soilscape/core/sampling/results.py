@@ -66,7 +66,9 @@ def _site_map(domain: Domain, xy: Floats, existing: Floats) -> Chart:
         from matplotlib.patheffects import withStroke
 
         size = float(np.clip(6000 / len(new), 4, 36))
-        axes.scatter(*new.T, s=size, c="#e4002b", edgecolors="white", linewidths=0.3 + size / 60)
+        axes.scatter(
+            new[:, 0], new[:, 1], s=size, c="#e4002b", edgecolors="white", linewidths=0.3 + size / 60
+        )
         style: dict[str, Any] = {"fontsize": 8, "path_effects": [withStroke(linewidth=2, foreground="white")]}
         for number, (x, y) in enumerate(new if len(new) <= MOST_NUMBERED else (), 1):
             axes.annotate(str(number), (x, y), (4, 3), textcoords="offset points", **style)
