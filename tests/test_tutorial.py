@@ -1,0 +1,50 @@
+"""The tutorial's own code, run against a real service."""
+
+import io
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.made import bands
+from tests.service.live import Live
+
+TUTORIAL = Path(__file__).parent.parent / "docs" / "tutorial.md"
+
+
+@pytest.mark.slow
+def test_horizons_become_maps_indicators_and_plans(shared, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
+    addresses, *steps = re.findall(r"```python\n(.*?)```", TUTORIAL.read_text(), re.DOTALL)
+    with Live(tmp_path / "service") as live:
+        exec(addresses, names := {})
+        names |= {"SERVICE": live.url, "DATA": shared / "data/edgeroi"}
+        for step in steps:
+            exec(step, names)
+
+        def fetch(job, output):
+            return io.BytesIO(live.get(names[job][output]["href"]).content)
+
+        points, areas = pd.read_csv(fetch("topsoil", "points")), pd.read_csv(fetch("health", "areas"))
+        carbon, texture = (bands(fetch(job, "prediction")) for job in ("carbon", "texture"))
+        indicators = bands(fetch("health", "indicators"))
+        spread = bands(fetch("health", "uncertainty"))["soc_clay_sd"]
+        infill, monitoring = (pd.read_csv(fetch(job, "sites_table")) for job in ("infill", "monitoring"))
+        precision = pd.read_json(fetch("monitoring", "metrics"), typ="series").precision
+
+    assert len(points) == 359
+    np.testing.assert_allclose(sum(texture.values()), 100, atol=1e-3)
+    assert np.median(indicators["carbon_stock"] / carbon["soc_0_30"]) == pytest.approx(1.3 * 3, rel=0.05)
+    # The profiles lie on a grid over the whole area, so their plain share is an independent estimate.
+    measured = (points.soc_0_30 / 10 / points.clay_0_30).dropna()
+    whole = areas[areas.indicator == "soc_clay"].iloc[0]
+    assert whole.share_missed_low < (measured <= 1 / 13).mean() < whole.share_missed_high
+    assert len(infill) == 20
+    assert infill.soc_clay_sd.mean() > spread.mean()
+    assert (tmp_path / "sites.gpkg").read_bytes().startswith(b"SQLite")
+    assert set(monitoring.zone) == set(areas.zone.dropna()) == set(precision)
+    assert max(zone["soc_0_30"] for zone in precision.values()) <= 0.1
+    assert monitoring.hectares_represented.sum() == pytest.approx(whole.hectares)
