@@ -16,10 +16,10 @@ from soilscape.core.exploration.report import sections_of
 from soilscape.core.geostatistics.automatic import FittingParameters
 from soilscape.core.geostatistics.empirical import ALL_PAIRS_UP_TO, LAGS
 from soilscape.core.geostatistics.sites import Sites
-from soilscape.core.workflow.results import by_target
 from soilscape.core.reports.blocks import Section
 from soilscape.core.reports.page import write_report
 from soilscape.core.workflow.inputs import CovariateInputs, SampleInputs
+from soilscape.core.workflow.results import by_target
 from soilscape.core.workflow.survey import Survey, open_covariates, read_survey
 
 SUSPECTS = Output("suspects.csv", "The samples that are worth checking, if any, each with its reasons.")

@@ -43,7 +43,12 @@ def suggested_transform(samples: Samples) -> dict[str, Any]:
         name: _moment(scale.forward(samples.target), 3) for name, scale in possible_scales(samples).items()
     }
     best = min(skewness, key=lambda name: abs(skewness[name]))
-    return {"suggested": "none" if abs(skewness["none"]) <= SYMMETRIC else best, "skewness": skewness}
+    # One mistyped value should not call for a transform.
+    inner = np.sort(samples.target)[1:-1]
+    is_symmetric = (
+        abs(skewness["none"]) <= SYMMETRIC or not np.ptp(inner) or abs(_moment(inner, 3)) <= SYMMETRIC
+    )
+    return {"suggested": "none" if is_symmetric else best, "skewness": skewness}
 
 
 def _moment(values: Floats, order: int) -> float:

@@ -110,9 +110,9 @@ def _layout(findings: Findings, crs: str | None) -> list[Block]:
     }[spacing["pattern"]]
     return [
         Paragraph(
-            f"The {counted(len(findings.sites), 'site')} {verdict} (Clark-Evans ratio "
-            f"{shown(spacing['clark_evans'])}). The nearest other site is {shown(spacing['minimum'])} to "
-            f"{shown(spacing['maximum'])} away, with a median of {shown(spacing['median'])}."
+            f"The {counted(len(findings.sites), 'site')} {verdict}. The nearest other site is "
+            f"{shown(spacing['minimum'])} to {shown(spacing['maximum'])} away. The median, "
+            f"{shown(spacing['median'])}, is {spacing['median_to_random']:.2f} times that of random sites."
         ),
         _sample_map(findings, crs),
         _histogram(
@@ -154,7 +154,14 @@ def _sample_map(findings: Findings, crs: str | None) -> Chart:
             low, high = (low, high) if low < high else (values.min(), values.max())
             dots = axes.scatter(x, y, size, values, vmin=low, vmax=high, linewidths=0)
             axes.figure.colorbar(dots, ax=axes, label=_label(findings), shrink=0.85, extend="both")
-        axes.scatter(*xy[suspect].T, s=4 * size, facecolors="none", edgecolors="#d1242f", linewidths=0.9)
+        axes.scatter(
+            xy[suspect, 0],
+            xy[suspect, 1],
+            s=4 * size,
+            facecolors="none",
+            edgecolors="#d1242f",
+            linewidths=0.9,
+        )
         margin = 0.04 * np.ptp(xy, axis=0).max()
         (west, south), (east, north) = xy.min(axis=0) - margin, xy.max(axis=0) + margin
         frame_map(axes, (west, south, east, north), crs)
@@ -169,6 +176,8 @@ def _structure(structure: SpatialStructure, name: str, neighbors: int) -> list[B
         f"For {subject}, the nugget is {variogram.nugget_to_sill:.0%} of the sill, so spatial dependence is "
         f"{variogram.dependence} (strong up to 25%, weak above 75%)."
     )
+    if variogram.dependence != "weak" and not structure.moran["nearest"].p < 0.05:
+        verdict += " Moran's I does not confirm it, so it may be chance."
     if not structure.reaches_sill:
         verdict += " The model still rises at the cutoff, so its sill is uncertain, and there may be a trend."
     weights = {"nearest": f"the {neighbors} nearest sites", "inverse_distance": "inverse distance, all pairs"}
@@ -217,5 +226,5 @@ def _suspects(findings: Findings) -> list[Block]:
     rest = (
         f" The first {MOST_ROWS} are shown; suspects.csv has them all." if len(suspects) > MOST_ROWS else ""
     )
-    caption = f"{counted(len(suspects), 'sample')} to check against the records. None was left out.{rest}"
+    caption = f"{counted(len(suspects), 'sample')} to check. None was left out.{rest}"
     return [Table(caption, ["Row", "x", "y", findings.target.name, "Why"], rows)]

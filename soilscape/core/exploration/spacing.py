@@ -7,7 +7,8 @@ import shapely
 
 from soilscape.core.arrays import Floats
 
-CLUSTERED, REGULAR = 0.8, 1.2
+RAYLEIGH, EXPONENTIAL = 2 * np.sqrt(np.log(2) / np.pi), np.log(2)
+"""The median over the mean of the distances between random sites: in a plane, and on a line."""
 
 
 def spacing(xy: Floats, distances: Floats) -> dict[str, Any]:
@@ -17,12 +18,15 @@ def spacing(xy: Floats, distances: Floats) -> dict[str, Any]:
     random = 0.5 * np.sqrt(hull.area / count) + (0.0514 + 0.0412 / np.sqrt(count)) * hull.length / count
     # On a transect, random sites lie half their mean gap from the nearest.
     along_line = np.hypot(*np.ptp(xy, axis=0)) / count / 2
-    ratio = distances.mean() / max(random, along_line)
+    expected, median = max((random, RAYLEIGH * random), (along_line, EXPONENTIAL * along_line))
+    # The median sees clusters inside an even grid, whose short and long distances cancel in the mean.
+    ratio, margin = np.median(distances) / median, max(0.2, 2 / np.sqrt(count))
     return {
         "minimum": distances.min(),
         "median": np.median(distances),
         "mean": distances.mean(),
         "maximum": distances.max(),
-        "clark_evans": ratio,
-        "pattern": "clustered" if ratio < CLUSTERED else "regular" if ratio > REGULAR else "random",
+        "clark_evans": distances.mean() / expected,
+        "median_to_random": ratio,
+        "pattern": "clustered" if ratio < 1 - margin else "regular" if ratio > 1 + margin else "random",
     }

@@ -33,6 +33,8 @@ CANDIDATES: tuple[tuple[Family, ...], ...] = (
 """The Gaussian is left out: it is too smooth for soil, and the Matérn covers what it would."""
 FEWEST_LAGS = 3
 ALL_PAIRS_UP_TO = 1000
+WELL_KNOWN = 1000
+"""So many pairs fix a lag's semivariance to within about a tenth, even for skewed values."""
 PROBES = 500
 NEIGHBORS = 32
 
@@ -85,12 +87,12 @@ def automatic_variogram(
 
     near = Neighbourhood(xy=xy, most=min(NEIGHBORS, len(xy) - 1))
     probes = np.unique(np.linspace(0, len(xy) - 1, PROBES).astype(np.int64))
-    spacing = float(np.median(near.spacing(probes)))
+    distances = near.tree.query(xy[probes], [2, near.most + 1])[0]
+    spacing, span = np.median(distances[:, 0]), 2 * np.quantile(distances[:, 1], 0.9)
     empirical = estimate(_widening_edges(cutoff, spacing), all_pairs_up_to=ALL_PAIRS_UP_TO)
     if len(empirical.distance) < FEWEST_LAGS:
         return noise, empirical
-    # With gstat's squared distance, or with no floor, a few very close pairs would decide the whole fit.
-    weights = empirical.pairs / np.maximum(empirical.distance, spacing)
+    weights = _weights(empirical, spacing, span)
     fits = [fit_variogram(empirical, candidate, smoothness, weights) for candidate in CANDIDATES]
     return _best(fits, near, values - values.mean(), probes) or noise, empirical
 
@@ -102,13 +104,24 @@ def _widening_edges(cutoff: float, spacing: float) -> Floats:
     return np.append(edges[0] / 2.0**halvings, edges)
 
 
+def _weights(empirical: Empirical, spacing: float, span: float) -> Floats:
+    """Pairs over distance, turned to the lags between the sites' `spacing` and a neighbourhood's `span`."""
+    distance, pairs = empirical.distance, empirical.pairs
+    # With gstat's squared distance, or with no floor, a few very close pairs would decide the whole fit.
+    weights = pairs / np.maximum(distance, spacing) * np.minimum(span / distance, 1) ** 2
+    # A low semivariance must be met more closely (Cressie's weights), but only where it is well known.
+    level = empirical.semivariance / max(empirical.semivariance.max(), LEAST_SILL)
+    return weights / np.clip(np.maximum(level, WELL_KNOWN / pairs), 0.01, 1) ** 2
+
+
 def _best(fits: list[Variogram], near: Neighbourhood, deviations: Floats, probes: Ints) -> Variogram | None:
     """The fit with the least leave-one-out error, if it beats the mean by more than a standard error."""
     no_drift = np.empty((len(deviations), 0))
-    gains = []
+    [(order, found)] = near.around(near.xy[probes], without=probes)
+    probes, gains = probes[order], []
     for fit in fits:
         system = System(near, stabilised(fit, near.xy).covariance, deviations, no_drift)
-        predicted, _ = system.solve_locally(near.xy[probes], no_drift[probes], without=probes)
+        predicted, _ = system.solve_from(found, near.xy[probes], no_drift[probes])
         gains.append(deviations[probes] ** 2 - (deviations[probes] - predicted) ** 2)
     means = np.mean(gains, axis=1)
     # Fits that differ only by rounding count as equal, and the first is taken.

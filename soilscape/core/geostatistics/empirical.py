@@ -47,7 +47,7 @@ def usual_cutoff(xy: Floats) -> float:
 
 
 def even_edges(cutoff: float, lags: int = LAGS) -> Floats:
-    return np.arange(1, lags + 1) * (cutoff / lags)
+    return np.arange(1, lags + 1, dtype=np.float64) * (cutoff / lags)
 
 
 def empirical_variogram(
@@ -67,9 +67,11 @@ def empirical_variogram(
     """
     edges = even_edges(usual_cutoff(xy)) if edges is None else np.asarray(edges, np.float64)
     order = along_curve(xy)
+    x, y = np.ascontiguousarray(xy[order].T, np.float64)
     angles = np.array(directions or [0], np.float64)
     sums = _sum_pairs(
-        *np.ascontiguousarray(xy[order].T, np.float64),
+        x,
+        y,
         np.asarray(values[order], np.float64),
         *_strides(len(xy), len(xy) <= all_pairs_up_to),
         edges,

@@ -20,6 +20,7 @@ USUAL_NEIGHBORS = 48
 MOST_LOCAL = 500
 MOST_GLOBAL = 5000
 NONE = -1
+FAR = 2**63 - 1
 RUN = 32
 """So many adjacent places share one search of the tree."""
 ENTRIES = 2**19
@@ -75,9 +76,9 @@ class Neighbourhood(Record):
             rows[batch] = found
         return rows
 
-    def spacing(self, sites: Ints | slice = slice(None)) -> Floats:
-        """The distance from each of these sites to the nearest other."""
-        return self.tree.query(self.xy[sites], [2])[0][:, 0]
+    def spacing(self) -> Floats:
+        """The distance from each site to the nearest other."""
+        return self.tree.query(self.xy, [2])[0][:, 0]
 
     def _search(self, places: Floats, without: Ints, run: int) -> tuple[Ints, Mask]:
         """Pick from the sites near the middle of each run, and say where no other site can be nearer."""
@@ -181,51 +182,59 @@ def _pick(
 ) -> tuple[Ints, Mask]:
     found, sure = np.full((len(places), most), NONE), np.zeros(len(places), np.bool_)
     width = candidates.shape[1]
+    # The candidates are kept in an order that has the nearest to the last place in front.
     xs, ys, squares = np.empty(width), np.empty(width), np.empty(width)
-    ranked, chosen = np.empty(width, np.int64), np.empty(width, np.bool_)
+    sites, ranks, chosen = np.empty(width, np.int64), np.empty(width, np.int64), np.empty(width, np.bool_)
+    # Squares sort as their bits do, and only integers are compared with vector instructions.
+    bits = squares.view(np.int64)
     for group in range(len(centres)):
-        sites, count = candidates[group], 0
-        while count < width and sites[count] < len(xy):
-            xs[count], ys[count], ranked[count] = xy[sites[count], 0], xy[sites[count], 1], count
+        count = 0
+        while count < width and candidates[group, count] < len(xy):
+            site = candidates[group, count]
+            xs[count], ys[count], sites[count], ranks[count] = xy[site, 0], xy[site, 1], site, count
             count += 1
         kept = min(most, count)
         for p in range(group * run, min((group + 1) * run, len(places))):
             x, y, barred = places[p, 0], places[p, 1], without[p]
             offset = np.sqrt((x - centres[group, 0]) ** 2 + (y - centres[group, 1]) ** 2)
-            if offset >= searched[group]:
+            if count == 0 or offset >= searched[group]:
+                sure[p] = count == 0
                 continue
             for c in range(count):
-                squares[c] = np.inf if sites[c] == barred else (xs[c] - x) ** 2 + (ys[c] - y) ** 2
-                chosen[c] = False
-            farthest = _exchange(ranked, kept, count, squares, sites)
-            sure[p] = (min(np.sqrt(farthest), radius) + offset) * (1 + 1e-9) < searched[group]
-            for r in range(kept):
-                chosen[ranked[r]] = (squares[ranked[r]] <= radius**2) & (squares[ranked[r]] < np.inf)
+                squares[c] = (xs[c] - x) ** 2 + (ys[c] - y) ** 2 + (np.inf if sites[c] == barred else 0.0)
+            worst, best = _misplaced(bits, sites, kept, count)
+            while worst != best:
+                xs[worst], xs[best], ys[worst], ys[best] = xs[best], xs[worst], ys[best], ys[worst]
+                sites[worst], sites[best] = sites[best], sites[worst]
+                ranks[worst], ranks[best] = ranks[best], ranks[worst]
+                bits[worst], bits[best] = bits[best], bits[worst]
+                worst, best = _misplaced(bits, sites, kept, count)
+            sure[p] = (min(np.sqrt(squares[worst]), radius) + offset) * (1 + 1e-9) < searched[group]
+            chosen[:] = False
+            for c in range(kept):
+                chosen[ranks[c]] = (squares[c] <= radius * radius) & (sites[c] != barred)
             filled = 0
-            for c in range(count):
-                if filled < kept:
-                    found[p, filled] = sites[c] if chosen[c] else NONE
-                    filled += chosen[c]
+            for rank in range(count):
+                if filled == kept:
+                    break
+                found[p, filled] = candidates[group, rank] if chosen[rank] else NONE
+                filled += chosen[rank]
     return found, sure
 
 
 @kernel
-def _exchange(ranked: Ints, kept: int, count: int, squares: Floats, sites: Ints) -> float:
-    """Bring the nearest `kept` to the front of `ranked`, and return the largest square among them.
+def _misplaced(distances: Ints, sites: Ints, kept: int, count: int) -> tuple[int, int]:
+    """The farthest of the first `kept`; and the nearest of the rest if it is nearer, or else the same.
 
-    The front still holds the neighbours of the place before, so that one or two swaps are enough.
+    To break ties by site, each is found as a number that holds its site above its position.
     """
-    while True:
-        worst, high = 0, -1.0
-        for r in range(kept):
-            square = squares[ranked[r]]
-            if square > high or (square == high and sites[ranked[r]] > sites[ranked[worst]]):
-                worst, high = r, square
-        best, low = worst, high
-        for r in range(kept, count):
-            square = squares[ranked[r]]
-            if square < low or (square == low and sites[ranked[r]] < sites[ranked[best]]):
-                best, low = r, square
-        if best == worst:
-            return max(high, 0.0)
-        ranked[worst], ranked[best] = ranked[best], ranked[worst]
+    high, low, worst, best = 0, FAR, 0, FAR
+    for c in range(count):
+        high = max(high, distances[c] if c < kept else 0)
+        low = min(low, FAR if c < kept else distances[c])
+    for c in range(count):
+        tag = (sites[c] << 16) + c
+        worst = max(worst, tag if (c < kept) & (distances[c] == high) else 0)
+        best = min(best, tag if (c >= kept) & (distances[c] == low) else FAR)
+    is_nearer = low < high or (low == high and best < worst)
+    return worst & 0xFFFF, (best if is_nearer else worst) & 0xFFFF

@@ -46,14 +46,21 @@ class System:
     def solve_locally(
         self, places: Floats, drift: Floats, support: Floats = POINT, without: Ints | None = None
     ) -> tuple[Floats, Floats]:
-        mean, explained = np.empty((2, len(places)))
+        mean, variance = np.empty((2, len(places)))
+        for batch, found in self.neighbourhood.around(places, without):
+            mean[batch], variance[batch] = self.solve_from(found, places[batch], drift[batch], support)
+        return mean, variance
+
+    def solve_from(
+        self, found: Ints, places: Floats, drift: Floats, support: Floats = POINT
+    ) -> tuple[Floats, Floats]:
+        """With the neighbours that `Neighbourhood.around` found."""
         fewest = max(self.neighbourhood.fewest, self.drift.shape[1])
         sites = self.neighbourhood.xy, self.values, self.drift
         seen = seen_from(support, self.covariance).nugget
-        for batch, found in self.neighbourhood.around(places, without):
-            mean[batch], explained[batch] = _krige_locally(
-                places[batch], drift[batch], found, fewest, *sites, *self.covariance, seen, support
-            )
+        mean, explained = _krige_locally(
+            places, drift, found, fewest, *sites, *self.covariance, seen, support
+        )
         return mean, self._variance(explained, support)
 
     def leave_one_out(self) -> tuple[Floats, Floats]:
@@ -148,11 +155,21 @@ def _dot(first: Floats, second: Floats, count: int) -> float:
 @kernel
 def _substitute(lower: Floats, row: Floats, count: int) -> None:
     """Multiply `row` by the inverse of `lower`, whose diagonal holds reciprocals."""
-    for i in range(count):
-        total = row[i]
+    # Four rows at a time keep four sums going at once.
+    for i in range(0, count - 3, 4):
+        a, b, c, d = row[i], row[i + 1], row[i + 2], row[i + 3]
         for j in range(i):
-            total -= lower[i, j] * row[j]
-        row[i] = total * lower[i, i]
+            a -= lower[i, j] * row[j]
+            b -= lower[i + 1, j] * row[j]
+            c -= lower[i + 2, j] * row[j]
+            d -= lower[i + 3, j] * row[j]
+        row[i] = a = a * lower[i, i]
+        row[i + 1] = b = (b - lower[i + 1, i] * a) * lower[i + 1, i + 1]
+        row[i + 2] = c = (c - lower[i + 2, i] * a - lower[i + 2, i + 1] * b) * lower[i + 2, i + 2]
+        d -= lower[i + 3, i] * a + lower[i + 3, i + 1] * b + lower[i + 3, i + 2] * c
+        row[i + 3] = d * lower[i + 3, i + 3]
+    for i in range(count - count % 4, count):
+        row[i] = (row[i] - _dot(lower[i], row, i)) * lower[i, i]
 
 
 @kernel
@@ -174,7 +191,7 @@ def _krige_locally(
     most, terms, sill = found.shape[1], drift.shape[1], nugget + structures[:, 1].sum()
     mean, explained = np.full(len(places), np.nan), np.full(len(places), np.nan)
     held, size = np.full(most, NONE), 0
-    lower, xs, ys, row = np.empty((most, most)), np.empty(most), np.empty(most), np.empty(most)
+    lower, xs, ys, row = np.empty((most, most)), np.zeros(most), np.zeros(most), np.empty(most)
     z, whitened, basis = np.empty(most), np.empty((terms, most)), np.empty((terms, most))
     triangle, loads, gaps = np.empty((terms, terms)), np.empty(terms), np.empty(terms)
     for p in range(len(places)):
@@ -189,7 +206,8 @@ def _krige_locally(
             held[i] = site = found[p, i]
             xs[i], ys[i] = xy[site, 0], xy[site, 1]
             row[:] = 0
-            add_covariances(row, i, 1.0, 0.0, structures, curves, xs[i], ys[i], xs, ys)
+            # Only the first i are needed, but a whole row fits vector instructions better.
+            add_covariances(row, count, 1.0, 0.0, structures, curves, xs[i], ys[i], xs, ys)
             _substitute(lower, row, i)
             for j in range(i):
                 lower[i, j] = row[j]

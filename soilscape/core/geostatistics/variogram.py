@@ -209,8 +209,13 @@ def _squared(east: float, north: float, axes: tuple[float, float, float, float])
 
 @kernel
 def _decay(exponent: float) -> float:
-    # Still smaller covariances change nothing, and their products would be slow subnormal numbers.
-    return np.exp(-min(exponent, 100.0))
+    """exp(-exponent) to within 1e-14, as the 64th power of a Taylor series, which compiles to vector code."""
+    x = min(exponent, 40.0) / -64
+    high = 1 / 24 + x * (1 / 120 + x * (1 / 720 + x * (1 / 5040 + x * (1 / 40320))))
+    value = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * high)))
+    for _ in range(6):
+        value *= value
+    return value
 
 
 @kernel
