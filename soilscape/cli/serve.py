@@ -68,5 +68,5 @@ def serve(
 
     service = open_service(settings_of(config, host=host, port=port, data_dir=data_dir))
     with serving(service) as url, working(service) if worker else nullcontext():
-        click.echo(f"Soilscape is serving {url}")
+        click.echo(f"Soilscape is serving {url}\nThe workbench is at {url}/workbench/")
         wait_for_stop(service)

@@ -67,14 +67,15 @@ class _Refusal(ErrorTask):
     """What waitress refuses before the application sees it, such as a body past the limit, as a problem."""
 
     def execute(self) -> None:
-        error: Any = self.request.error
+        request: Any = self.request
+        error = request.error
         problem = Problem(error.code, "malformed-request", error.body)
         if error.code == 413:
             most = self.channel.adj.max_request_body_size - 1
             problem = Problem(413, "limit-exceeded", f"The body is larger than the limit of {most:,} bytes.")
         body = json.dumps(problem.document()).encode()
         self.status = f"{error.code} {error.reason}"
-        self.response_headers += [("Content-Type", "application/problem+json"), ("Connection", "close")]
+        self.response_headers = [("Content-Type", "application/problem+json"), ("Connection", "close")]
         self.close_on_finish = True
         self.content_length = len(body)
         self.write(body)

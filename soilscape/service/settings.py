@@ -7,8 +7,17 @@ from typing import Annotated, Any, Literal, Self
 
 import psutil
 import yaml
-from pydantic import BeforeValidator, ByteSize, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    BeforeValidator,
+    ByteSize,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
+from soilscape.core.cluster import Cluster
 from soilscape.core.contracts.parameters import Parameters, Scope, parse
 from soilscape.core.contracts.registry import Registry
 from soilscape.core.engine import available_cores
@@ -29,7 +38,9 @@ class ServiceLimits(Parameters):
     storage_bytes: ByteSize = ByteSize(200 * GIB)
     free_disk_bytes: ByteSize = ByteSize(256 * MIB)
     job_seconds: PositiveInt = 48 * 3600
-    job_memory_bytes: ByteSize = Field(default_factory=lambda: psutil.virtual_memory().total * 3 // 4)
+    job_memory_bytes: ByteSize = Field(
+        default_factory=lambda: ByteSize(psutil.virtual_memory().total * 3 // 4)
+    )
 
 
 class Access(Parameters):
@@ -40,6 +51,7 @@ class Access(Parameters):
 
 class Workers(Parameters):
     jobs: PositiveInt = 2
+    quick_jobs: NonNegativeInt = 1
     threads: PositiveInt = Field(default_factory=available_cores)
     attempts: PositiveInt = 3
     lease_seconds: PositiveFloat = 30
@@ -81,6 +93,7 @@ class Options(Parameters):
     input_limits: Annotated[Limits, _only_fields_of(Limits)] = Limits()
     network: Annotated[Network, _only_fields_of(Network)] = Network()
     worker: Workers = Field(default_factory=Workers)
+    cluster: Cluster | None = None
 
     def under(self, folder: Path) -> Self:
         """With relative paths taken from `folder`."""
@@ -89,7 +102,7 @@ class Options(Parameters):
             if not path.exists():
                 raise InputError(f"There is no file or folder '{path}'.", f"datasets.{name}")
         paths = {"data_dir": folder / self.data_dir.expanduser(), "datasets": {"meuse": DEMO_DATA} | datasets}
-        return self.model_copy(update=paths)
+        return self.model_copy(update=paths | {"cluster": self.cluster and self.cluster.under(folder)})
 
 
 class _Bind(Parameters):

@@ -40,7 +40,9 @@ class Live:
     def __init__(self, folder, *, with_worker=True, plugins=None, server=None, **options):
         self.folder, self.with_worker = Path(folder), with_worker
         self.data, self.config = self.folder / "data", self.folder / "config.yml"
-        options["worker"] = {"preload": [], "jobs": 1, "threads": 1} | options.get("worker", {})
+        options["worker"] = {"preload": [], "jobs": 1, "quick_jobs": 0, "threads": 1} | options.get(
+            "worker", {}
+        )
         options["network"] = {"hosts": ["127.0.0.1"], "private": ["127.0.0.1"]} | options.get("network", {})
         self.folder.mkdir(parents=True, exist_ok=True)
         self.config.write_text(
@@ -50,6 +52,7 @@ class Live:
         if plugins:
             self.environment["PYTHONPATH"] = str(plugins)
         self.processes, self.headers, self.port = [], {}, 0
+        self.wrapper = []
 
     def __enter__(self):
         try:
@@ -84,7 +87,7 @@ class Live:
 
     def _launch(self, *arguments):
         with (self.folder / "log").open("a") as log:
-            command = [sys.executable, "-m", "soilscape", *arguments, "--config", self.config]
+            command = [*self.wrapper, sys.executable, "-m", "soilscape", *arguments, "--config", self.config]
             process = subprocess.Popen(
                 command, stdout=subprocess.PIPE, stderr=log, text=True, env=self.environment
             )

@@ -4,6 +4,7 @@ GDAL follows references inside files (virtual datasets, sidecars, overview tags,
 and to URLs. So a format is told from a file's first bytes, and GDAL gets only that driver and that file.
 """
 
+import copy
 import json
 import re
 import shutil
@@ -35,6 +36,12 @@ GDAL_OPTIONS = {
 _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _SHP = b"\0\0\x27\x0a"
 _XLS = b"\xd0\xcf\x11\xe0"
+_FILLED_CELL = re.compile(rb'[<:]c r="([A-Z]{1,7})([0-9]{1,10})"[^<>/]{0,150}>')
+_CELL_BYTES = 32
+_PLAIN_SQL = re.compile(
+    r'CREATE (TABLE|INDEX|UNIQUE INDEX|TRIGGER) .*|CREATE VIRTUAL TABLE ("[^"]+"|\w+) USING rtree\([\w, ]+\)',
+    re.DOTALL,
+)
 
 # A raster with no place on the earth is refused by name where that matters.
 warnings.filterwarnings("ignore", category=rasterio.errors.NotGeoreferencedWarning)
@@ -68,37 +75,80 @@ def read_text(file: File, limits: Limits) -> str:
 
 
 def read_json(file: File, limits: Limits) -> Any:
+    text = read_text(file, limits)
     try:
-        return json.loads(read_text(file, limits))
+        return json.loads(text)
     except json.JSONDecodeError as error:
         raise InputError(f"'{file.name}' is not valid JSON: {error.msg} at line {error.lineno}.") from None
+    except ValueError:
+        raise InputError(f"'{file.name}' holds a number of thousands of digits.") from None
     except RecursionError:
         raise InputError(f"'{file.name}' is nested too deeply.") from None
 
 
 @contextmanager
 def open_archive(file: File, limits: Limits) -> Iterator[zipfile.ZipFile]:
-    """A zip whose size is within the limit. Reading never yields more than a member's stated size."""
+    """A zip whose size is within the limit. Read its members in pieces, or with `read_member`."""
     try:
         with zipfile.ZipFile(file.path) as archive:
-            limits.check("unpacked_bytes", sum(m.file_size for m in archive.infolist()), f"'{file.name}'")
-            if any(member.flag_bits & 1 for member in archive.infolist()):
+            members = archive.infolist()
+            limits.check("unpacked_bytes", sum(member.file_size for member in members), f"'{file.name}'")
+            if any(member.flag_bits & 1 for member in members):
                 raise InputError(f"'{file.name}' is protected by a password.")
+            # Python unpacks the other methods with no bound on memory.
+            if {member.compress_type for member in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+                raise InputError(f"'{file.name}' has an unusual compression. Zip it again with deflate.")
+            if len(set(archive.namelist())) < len(members) or any(m.header_offset < 0 for m in members):
+                raise zipfile.BadZipFile
             yield archive
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError):
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError):
         raise InputError(f"'{file.name}' is not a zip file, or is damaged.") from None
+
+
+def read_member(archive: zipfile.ZipFile, name: str) -> bytes:
+    """`ZipFile.read` unpacks all that there is before it looks at the stated size."""
+    with archive.open(name) as stream:
+        return stream.read(archive.getinfo(name).file_size)
+
+
+def _check_workbook(file: File, limits: Limits) -> None:
+    """The reader of workbooks ignores stated sizes, and allocates the rectangle around a sheet's cells."""
+    with open_archive(file, limits) as archive:
+        for member in archive.infolist():
+            # Only a reader that is ready for one byte more can tell that a size is understated.
+            longer = copy.copy(member)
+            longer.file_size += 1
+            size, rows, columns, tail = 0, 0, 0, b""
+            with archive.open(longer) as stream:
+                while piece := stream.read(1024**2):
+                    size += len(piece)
+                    if cells := _FILLED_CELL.findall(tail + piece):
+                        rows = max(rows, *(int(row) for row in {row for _, row in cells}))
+                        columns = max(columns, *map(_column_number, {column for column, _ in cells}))
+                    tail = piece[-200:]
+            if size > member.file_size:
+                raise zipfile.BadZipFile
+            remedy = "Delete stray cells far from the table."
+            limits.check("unpacked_bytes", rows * columns * _CELL_BYTES, f"A sheet of '{file.name}'", remedy)
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
 def read_sheets(file: File, limits: Limits) -> Iterator[tuple[str, list[list[Any]]]]:
     """The name and the cells of each visible sheet of a workbook."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
+    limits.check("unpacked_bytes", file.size, f"'{file.name}'")
+    if zipfile.is_zipfile(file.path):
+        _check_workbook(file, limits)
     try:
         with file.path.open("rb") as stream:
             workbook = CalamineWorkbook.from_filelike(stream)
         for about in workbook.sheets_metadata:
             if about.visible == SheetVisibleEnum.Visible:
-                sheet = workbook.get_sheet_by_name(about.name)
+                sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
                 limits.check("rows", sheet.height, f"'{file.name}'")
                 yield about.name, sheet.to_python(skip_empty_area=False)
     except CalamineError:
@@ -151,11 +201,9 @@ def read_features(file: File, limits: Limits) -> tuple[Any, Any, Any]:
 def _geopackage(file: File, limits: Limits) -> Iterator[str]:
     # Views and virtual tables run SQL functions, some of which open other files.
     with closing(sqlite3.connect(f"{file.path.as_uri()}?immutable=1", uri=True)) as database:
-        for kind, sql in database.execute(
-            "SELECT type, sql FROM sqlite_master WHERE NOT ifnull(rootpage, 0)"
-        ):
-            is_index = re.fullmatch(r'CREATE VIRTUAL TABLE ("[^"]+"|\w+) USING rtree\([\w, ]+\)', sql or "")
-            if kind != "trigger" and not is_index:
+        # SQLite builds the schema from this text alone; the other columns can say anything.
+        for (sql,) in database.execute("SELECT CAST(sql AS TEXT) FROM sqlite_master WHERE sql IS NOT NULL"):
+            if not _PLAIN_SQL.fullmatch(sql):
                 raise InputError(f"'{file.name}' holds views or virtual tables. Export the layer on its own.")
     with tempfile.TemporaryDirectory() as folder:
         # A copy, so that SQLite neither reads nor leaves journals beside the user's file.
@@ -172,8 +220,8 @@ def _shapefile(file: File, limits: Limits) -> Iterator[str]:
             raise InputError(f"'{file.name}' must hold one shapefile, but has: {found}.")
         for suffix in (".shp", ".shx", ".dbf", ".prj", ".cpg"):
             if member := members.get(stems[0] + suffix):
-                with archive.open(member) as source, (Path(folder) / f"layer{suffix}").open("wb") as copy:
-                    shutil.copyfileobj(source, copy)
+                with archive.open(member) as source, (Path(folder) / f"layer{suffix}").open("wb") as part:
+                    shutil.copyfileobj(source, part)
             elif suffix in (".shx", ".dbf"):
                 raise InputError(f"The shapefile in '{file.name}' lacks its {suffix} file.")
         with (Path(folder) / "layer.shp").open("rb") as shp:

@@ -36,7 +36,7 @@ class Target:
             parts = urlsplit(url)
             host = (parts.hostname or "").rstrip(".").encode("idna").decode()
             port = parts.port or _PORTS[parts.scheme]
-            if parts.scheme not in _PORTS or not re.fullmatch(r"[\w.:-]+", host):
+            if parts.scheme not in _PORTS or not url.isprintable() or not re.fullmatch(r"[\w.:-]+", host):
                 raise ValueError
         except (ValueError, KeyError):
             raise InputError("This is not an http or https URL.") from None
@@ -55,7 +55,7 @@ class Target:
         return host if self.port == _PORTS[self.scheme] else f"{host}:{self.port}"
 
     def __str__(self) -> str:
-        return f"{self.scheme}://{self.authority}{self.resource.partition('?')[0][:200]}"
+        return f"{self.scheme}://{self.authority}{self.resource.partition('?')[0]}"
 
 
 def _checked(url: str) -> str:
@@ -67,6 +67,6 @@ Url = Annotated[
     str,
     Field(max_length=8000, json_schema_extra={"format": "uri"}),
     AfterValidator(_checked),
-    PlainSerializer(redact, return_type=str),
+    PlainSerializer(lambda url: str(Target.of(url)), return_type=str),
 ]
 """A field that holds a URL. Provenance and reports get it without its credentials and query."""

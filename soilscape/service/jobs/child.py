@@ -8,6 +8,7 @@ import signal
 import tempfile
 import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -76,11 +77,12 @@ def _run(service: Service, record: JobRecord, tell: Callable[..., None]) -> dict
     given = json.loads(folder.request(record.id).read_bytes()).get("inputs") or {}
     inputs = OwnersInputs.of(service, record.owner, record.base, work, fetch=True)
     process = inputs.parse(service.process(record.process), given)
-    engine = Threads(options.worker.threads)
-    job = Job(
-        work / OUTPUTS, service.registry, engine, options.input_limits, progress, network=options.network
-    )
-    files = execute(process, job)
+    threads, cluster = options.worker.threads, None if process.quick else options.cluster
+    with cluster.engine(threads) if cluster else nullcontext(Threads(threads)) as engine:
+        job = Job(
+            work / OUTPUTS, service.registry, engine, options.input_limits, progress, network=options.network
+        )
+        files = execute(process, job)
     for stray in set(job.folder.iterdir()) - set(files.values()):
         stray.rename(work / f"stray-{stray.name}")
     flush(*files.values(), job.folder)

@@ -6,6 +6,7 @@ import re
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -24,6 +25,8 @@ QUALIFIERS = {"value", "mediaType", "encoding", "schema"}
 VALUE_BYTES = 1024**2
 """Size of an input that is not a file, where it is given by reference."""
 HOW = 'Give a file as {"href": ...}, after POST /files?name=..., or inline as {"value": ...}.'
+
+declared_inputs = cache(fields)
 
 
 def file_name(given: Any) -> str:
@@ -52,7 +55,7 @@ class Inputs:
 
     def parse(self, declaration: type[Process], given: Mapping[str, Any]) -> Process:
         plain = dict(given)
-        for field in fields(declaration, self.registry):
+        for field in declared_inputs(declaration, self.registry):
             if (value := given.get(field.name)) is None:
                 continue
             with blame(field.name):

@@ -3,10 +3,10 @@
 import gc
 
 from soilscape.service.instance import installed
+from soilscape.service.jobs.inputs import declared_inputs
 
-for offers in installed().offers.values():
-    for offer in offers.values():
-        offer.declaration.model_rebuild(raise_errors=False)
+for process in installed().declarations("process").values():
+    declared_inputs(process, installed())
 
 # The collector would otherwise touch, and so copy, every page in every child.
 gc.freeze()

@@ -22,8 +22,10 @@ POLL_SECONDS = 0.25
 def working(service: Service) -> Iterator[None]:
     """Work on threads until the block ends. Running jobs then go back to the queue."""
     name, options = uuid.uuid4().hex, service.options.worker
+    quick = [name for name, process in service.registry.declarations("process").items() if process.quick]
     duties: list[tuple[Callable[[], None], float]] = [
-        *[(partial(_run_next_job, service), 0.0)] * options.jobs,
+        *[(partial(_run_next_job, service, None), 0.0)] * options.jobs,
+        *[(partial(_run_next_job, service, quick), 0.0)] * options.quick_jobs,
         (partial(_attend, service, name), options.lease_seconds / 4),
         (partial(send_callbacks, service), 2 * POLL_SECONDS),
         (partial(expire, service), 600),
@@ -62,8 +64,8 @@ def _repeat(service: Service, duty: Callable[[], None], pause: float) -> None:
             duty()
         except Exception:
             # A job that this leaves running is recovered when its lease ends.
-            log.exception("The worker met an error, and goes on")
-            service.stopping.wait(1)
+            if not service.stopping.wait(1):
+                log.exception("The worker met an error, and goes on")
         service.stopping.wait(pause)
 
 
@@ -72,12 +74,12 @@ def _attend(service: Service, name: str) -> None:
     service.store.queue.attend(name)
 
 
-def _run_next_job(service: Service) -> None:
+def _run_next_job(service: Service, processes: list[str] | None) -> None:
     attempt = Attempt(service)
     try:
         while attempt.process.is_alive() and not service.stopping.is_set():
             service.submitted.clear()
-            if job := service.store.queue.claim():
+            if job := service.store.queue.claim(processes):
                 attempt.run(job)
                 return
             service.submitted.wait(POLL_SECONDS)

@@ -4,8 +4,8 @@ from typing import Any
 
 from soilscape.core.contracts.process import Output
 from soilscape.core.contracts.registry import Registry
-from soilscape.core.contracts.schemas import Field, Schema, fields
-from soilscape.service.jobs.inputs import media_types
+from soilscape.core.contracts.schemas import Field, Schema
+from soilscape.service.jobs.inputs import declared_inputs, media_types
 
 
 def description(name: str, registry: Registry) -> dict[str, Any]:
@@ -17,7 +17,7 @@ def description(name: str, registry: Registry) -> dict[str, Any]:
         "description": process.description(),
         "jobControlOptions": [*(["sync-execute"] if process.quick else []), "async-execute", "dismiss"],
         "outputTransmission": ["reference", "value"],
-        "inputs": {field.name: _input(field) for field in fields(process, registry)},
+        "inputs": {field.name: _input(field) for field in declared_inputs(process, registry)},
         "outputs": {output.id: _output(output) for output in process.outputs()},
     }
 

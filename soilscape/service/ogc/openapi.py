@@ -26,7 +26,7 @@ def _execution(generic: dict[str, Any], process: dict[str, Any]) -> dict[str, An
     inputs = process["inputs"]
     schema = {"type": "object", "properties": {name: _given(one) for name, one in inputs.items()}}
     if required := [name for name, one in inputs.items() if one["minOccurs"]]:
-        schema["required"] = required  # type: ignore[assignment]
+        schema["required"] = required
     body = {"allOf": [_schema("execute"), {"type": "object", "properties": {"inputs": schema}}]}
     return generic | {
         "operationId": f"execute-{process['id']}",

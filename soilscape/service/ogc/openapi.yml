@@ -68,7 +68,7 @@ paths:
           description: The job is queued.
           headers: {Location: {schema: {type: string}}}
           content: {application/json: &status {schema: {$ref: "#/components/schemas/status"}}}
-        "204": &links {description: Raw results by reference, in Link headers.}
+        "204": &links {description: "Raw results by reference, in Link headers."}
         default: *problem
       callbacks:
         success:
@@ -86,7 +86,7 @@ paths:
         - *limit
         - {name: type, in: query, schema: {type: array, items: {type: string}}}
         - {name: processID, in: query, schema: {type: array, items: {type: string}}}
-        - {name: status, in: query, description: By default all but accepted., schema: {type: array, items: {$ref: "#/components/schemas/statusCode"}}}
+        - {name: status, in: query, schema: {type: array, items: {$ref: "#/components/schemas/statusCode"}}}
         - {name: datetime, in: query, description: "When the job was created: an RFC 3339 time, or start/end with .. for an open end.", schema: {type: string}}
         - {name: minDuration, in: query, description: Seconds of running., schema: {type: integer, minimum: 0}}
         - {name: maxDuration, in: query, description: Seconds of running., schema: {type: integer, minimum: 0}}

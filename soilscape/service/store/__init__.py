@@ -35,6 +35,6 @@ class Store:
                 migrate(store.engine)
         except OSError as error:
             raise InputError(f"Cannot write to '{options.data_dir}': {error.strerror}.", "data_dir") from None
-        except (SQLAlchemyError, ImportError) as error:
+        except SQLAlchemyError as error:
             raise InputError(f"It cannot be opened: {getattr(error, 'orig', error)}", "database") from None
         return store

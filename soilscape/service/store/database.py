@@ -11,7 +11,11 @@ from soilscape.service.settings import Options
 def connect(options: Options) -> Engine:
     # Parameters hold callback URLs and token hashes, which must stay out of logged errors.
     if options.database:
-        return create_engine(options.database, hide_parameters=True, pool_pre_ping=True, max_overflow=40)
+        try:
+            return create_engine(options.database, hide_parameters=True, pool_pre_ping=True, max_overflow=15)
+        except ImportError:
+            remedy = "Install the extra `postgresql`, and start the URL with postgresql+psycopg://."
+            raise InputError(f"Its driver is not installed. {remedy}", "database") from None
     url = URL.create("sqlite", database=str(options.data_dir / "soilscape.db"))
     return create_engine(url, hide_parameters=True, connect_args={"timeout": 30}, pool_size=50)
 
@@ -26,6 +30,8 @@ def migrate(engine: Engine) -> None:
             connection.exec_driver_sql("PRAGMA journal_mode=WAL")
             # Python's driver starts no transaction for DDL, so a kill would leave half a migration.
             connection.exec_driver_sql("BEGIN IMMEDIATE")
+        else:
+            connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('soilscape migrations'))")
         config = Config(attributes={"connection": connection})
         scripts = str(Path(__file__).with_name("migrations"))
         config.set_main_option("script_location", scripts.replace("%", "%%"))

@@ -24,9 +24,11 @@ class Queue:
     folder: Folder
     options: Options
 
-    def claim(self) -> JobRecord | None:
+    def claim(self, processes: Sequence[str] | None = None) -> JobRecord | None:
         """The next job. Owners take turns, so that one long queue does not hold up the others."""
         waiting = jobs.c.status == "accepted"
+        if processes is not None:
+            waiting &= jobs.c.process.in_(processes)
         with self.engine.begin() as connection:
             owners = connection.scalars(select(jobs.c.owner).where(waiting).distinct()).all()
             if not owners:

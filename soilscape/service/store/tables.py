@@ -4,14 +4,27 @@ from sqlalchemy import (
     JSON,
     BigInteger,
     Column,
+    Dialect,
     Double,
     Index,
     Integer,
     MetaData,
     Table,
     Text,
+    TypeDecorator,
     UniqueConstraint,
 )
+
+
+class Message(TypeDecorator[str]):
+    """Text that may quote a user's file, without the characters that a database refuses."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.replace("\0", "?").encode(errors="replace").decode()
+
 
 metadata = MetaData()
 
@@ -23,7 +36,7 @@ jobs = Table(
     Column("process", Text, nullable=False),
     Column("status", Text, nullable=False),
     Column("progress", Integer, nullable=False),
-    Column("message", Text, nullable=False),
+    Column("message", Message, nullable=False),
     Column("created", Double, nullable=False),
     Column("updated", Double, nullable=False),
     Column("started", Double),
@@ -50,7 +63,7 @@ log_entries = Table(
     Column("number", Integer, primary_key=True),
     Column("job", Text, nullable=False, index=True),
     Column("time", Double, nullable=False),
-    Column("message", Text, nullable=False),
+    Column("message", Message, nullable=False),
 )
 
 uploads = Table(

@@ -7,6 +7,7 @@ from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException
 
 from soilscape.core.errors import InputError, SoilscapeError
+from soilscape.service import workbench
 from soilscape.service.instance import Service
 from soilscape.service.problems import Problem
 from soilscape.service.web import access, catalogue, execution, files, jobs, operations, results
@@ -20,7 +21,7 @@ def create_app(service: Service) -> Flask:
     app.json.sort_keys = False  # type: ignore[attr-defined]
     app.url_map.strict_slashes = False
     app.extensions |= {"soilscape": service, "pygeoapi": catalogue.pygeoapi_of(service)}
-    for part in (operations, access, catalogue, execution, jobs, results, files):
+    for part in (operations, access, catalogue, execution, jobs, results, files, workbench):
         app.register_blueprint(part.routes)
     app.before_request(_check_address)
     app.register_error_handler(Exception, _explain)

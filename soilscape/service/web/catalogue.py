@@ -3,12 +3,13 @@
 import json
 from collections.abc import Callable
 from copy import copy, deepcopy
+from functools import lru_cache
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 from urllib.parse import urlsplit
 
-from flask import Blueprint, Response, current_app, jsonify, request
+from flask import Blueprint, Response, current_app, jsonify
 from pygeoapi.api import API, APIRequest, landing_page
 from pygeoapi.api.processes import describe_processes
 
@@ -62,6 +63,7 @@ def landing() -> Response:
     kept = [one for one in document["links"] if one["rel"] not in NOT_SERVED and "ld+json" not in one["type"]]
     document["links"] = [
         *kept,
+        link(f"{base_url()}/workbench/", "related", "Workbench", "text/html"),
         link(f"{base_url()}/conformance", f"{RELATIONS}/conformance", "Conformance"),
         link(f"{base_url()}/files", "related", "Uploads"),
         link(f"{base_url()}/datasets", "related", "Data sets"),
@@ -104,9 +106,15 @@ def process(name: str) -> Response:
 
 
 def _from_pygeoapi(handler: Callable[..., Any], *arguments: str) -> dict[str, Any]:
-    api = copy(current_app.extensions["pygeoapi"])
-    api.base_url = base_url()
+    return json.loads(_asked(current_app.extensions["pygeoapi"], base_url(), handler, *arguments))
+
+
+@lru_cache(maxsize=256)
+def _asked(api: API, base: str, handler: Callable[..., Any], *arguments: str) -> str:
+    """Kept, since pygeoapi copies and translates every schema for each answer."""
+    api = copy(api)
+    api.base_url = base
     # It is asked in our own words, since it fails on malformed Accept headers.
-    plain = SimpleNamespace(args={"f": "json"}, headers={}, path_info=request.path)
+    plain = SimpleNamespace(args={"f": "json"}, headers={}, path_info="")
     _, _, content = handler(api, APIRequest(plain, api.locales), *arguments)
-    return json.loads(content.replace("&lt;", "<").replace("&gt;", ">"))
+    return content.replace("&lt;", "<").replace("&gt;", ">")

@@ -65,8 +65,7 @@ def job_log(id: str) -> Response:
 
 
 def _selection() -> Selection:
-    # The standard leaves waiting jobs out unless they are asked for.
-    statuses = _values("status") or [status for status in STATUSES if status != "accepted"]
+    statuses = _values("status") or STATUSES
     if strange := [status for status in statuses if status not in STATUSES]:
         raise InputError(unknown("status", strange[0], STATUSES), "status")
     seconds = (whole_number("minDuration"), whole_number("maxDuration"))

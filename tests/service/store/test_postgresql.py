@@ -1,0 +1,46 @@
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from soilscape.core.errors import InputError
+from soilscape.service.settings import Options
+from soilscape.service.store import Store
+from tests.service.live import PLUGIN, Live, until
+
+
+def test_a_missing_driver_is_named_with_its_remedy(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "psycopg", None)
+    with pytest.raises(InputError, match="extra `postgresql`"):
+        Store.open(Options(data_dir=tmp_path, database="postgresql+psycopg://127.0.0.1/none"))
+
+
+@pytest.mark.slow
+def test_two_servers_start_together_share_one_queue_and_never_run_a_job_twice(
+    tmp_path, postgres_url, gate, site
+):
+    site.answers["/done"] = b""
+    options = {"database": postgres_url, "data_dir": str(tmp_path / "data"), "plugins": PLUGIN}
+    first, second = servers = [Live(tmp_path / name, **options) for name in ("first", "second")]
+    try:
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(Live.start, servers))
+            inputs = gate.inputs | {"file": first.upload("a.csv", b"shared\n")}
+            inputs["file"]["href"] = inputs["file"]["href"].removeprefix(first.url)
+            told = {"successUri": f"{site.url}/done"}
+            jobs = list(
+                pool.map(lambda server: server.submit("trial", inputs, subscriber=told), servers * 15)
+            )
+        gate.arrival(2)
+        gate.open()
+        assert {second.wait(job)["status"] for job in jobs} == {"successful"}
+        assert {first.get(f"{job}/results/copy").text for job in jobs} == {"shared\n"}
+        assert len(gate.runs()) == len(jobs)
+        assert all("job started" in server.log_text() for server in servers)
+        until(lambda: len(site.asked) >= len(jobs))
+        assert len({asked.headers["Link"] for asked in site.asked}) == len(site.asked)
+        page = first.get("/jobs?limit=20&minDuration=0").json()
+        assert len(first.get(page["links"][-1]["href"]).json()["jobs"]) == 10
+    finally:
+        for server in servers:
+            server.stop()

@@ -1,0 +1,84 @@
+import socket
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from soilscape.cli import main
+from soilscape.core.errors import InputError
+from soilscape.service.instance import Service
+from soilscape.service.server import serving
+from soilscape.service.settings import Settings, default_config
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def config(tmp_path):
+    def write(text):
+        (tmp_path / "config.yml").write_text(text)
+        return tmp_path / "config.yml"
+
+    return write
+
+
+def test_the_repositorys_config_shows_the_defaults(tmp_path):
+    assert Settings.load(ROOT / "config.yml", data_dir=tmp_path) == Settings.load(data_dir=tmp_path)
+
+
+def test_arguments_go_over_the_file_and_the_file_over_the_defaults(config, monkeypatch):
+    monkeypatch.setenv("STORE", "kept")
+    path = config(
+        "server:\n  bind: {port: 81}\nsoilscape:\n  data_dir: ${STORE}\n  limits: {upload_bytes: 2 KiB}"
+    )
+    settings = Settings.load(path)
+    assert (settings.host, settings.port, settings.options.data_dir) == (
+        "127.0.0.1",
+        81,
+        path.parent / "kept",
+    )
+    assert settings.options.limits.upload_bytes == 2048
+    assert Settings.load(path, port=0).port == 0
+
+
+def test_another_programs_config_is_left_alone(config, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    config("theme: dark")
+    assert default_config() is None
+    config("soilscape:")
+    assert Settings.load(default_config()).options.data_dir == tmp_path / "soilscape-data"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("soilscape: {acess: {}}", "Did you mean 'access'"),
+        ("soilscpe: {}", "Did you mean 'soilscape'"),
+        ("soilscape: {network: {host: []}}", "Did you mean 'hosts'"),
+        ("soilscape: {network: {private: [10.0.0.0/99]}}", "soilscape.network"),
+        ("soilscape: {limits: {queued_jobs: 0}}", "queued_jobs"),
+        ("soilscape: {datasets: {a: absent}}", "no file or folder"),
+        ("soilscape: {database: 'nonsense'}", "database"),
+        ("soilscape: {data_dir: config.yml}", "Cannot write"),
+        ("server: {url: soil.test}", "http"),
+        ("server: {bind: {host: 0.0.0.0}}", "loopback only"),
+        ("resources: {lakes: {type: collection}}", "resources"),
+        ("[", "cannot be read"),
+        ("- a", "sections"),
+    ],
+)
+def test_a_mistake_in_the_configuration_is_named(config, text, words):
+    with pytest.raises(InputError, match=words), serving(Service.open(Settings.load(config(text), port=0))):
+        pass
+
+
+def test_a_port_in_use_is_named(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        service = Service.open(Settings.load(port=taken.getsockname()[1], data_dir=tmp_path))
+        with pytest.raises(InputError, match="--port"), serving(service):
+            pass
+
+
+def test_the_command_gives_one_line_for_a_bad_configuration(config):
+    result = CliRunner().invoke(main, ["worker", "--config", str(config("soilscape: {acess: {}}"))])
+    assert (result.exit_code, len(result.stderr.splitlines())) == (2, 1)
