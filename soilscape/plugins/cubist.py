@@ -148,6 +148,8 @@ class Cubist(Method):
     """The most rules in one committee."""
     extrapolation: float = Field(0.1, ge=0, le=1)
     """How far a rule may predict beyond the values of its samples, as a share of their range."""
+    unbiased: bool = False
+    """Aim each rule at the mean of its samples. By default it aims at their median."""
 
     def check(self, samples: Samples) -> None:
         super().check(samples)
@@ -171,7 +173,11 @@ class Cubist(Method):
         if len(samples) == 1:
             columns, target = columns.repeat(2, axis=0), target.repeat(2)
         learner = cubist.Cubist(
-            self.rules, n_committees=self.committees, extrapolation=self.extrapolation, random_state=0
+            self.rules,
+            n_committees=self.committees,
+            extrapolation=self.extrapolation,
+            unbiased=self.unbiased,
+            random_state=0,
         )
         with _ONE_AT_A_TIME:
             learner.fit(columns.astype(np.float64), target)

@@ -74,7 +74,7 @@ class Compare(ComparisonInputs, Process):
     def _everyone(self, samples: Samples, layers: Layers, job: Job) -> list[Competitor]:
         legacy = [one.name for one in layers.layers if self.legacy and one.file.name == self.legacy.name]
         usual = [name for name in samples.names if name not in legacy or self._legacy_is_covariate()]
-        competitors = [*self.competitors(samples, usual, job), Competitor(Null.name, Null())]
+        competitors = [*self.competitors(samples, usual, layers, job), Competitor(Null.name, Null())]
         with blame("legacy"):
             return [*competitors, self._legacy(legacy, samples, job)] if legacy else competitors
 

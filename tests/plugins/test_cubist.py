@@ -46,6 +46,16 @@ def test_nearest_equals_a_full_sort():
     assert_allclose(ours, np.sort(distances)[:, :5], rtol=1e-6)
 
 
+def test_unbiased_rules_aim_at_the_mean_of_a_skewed_target(context, meuse):
+    samples = meuse_zinc(meuse).select(["ffreq"])
+    usual, unbiased = (
+        context.fit(context.method("cubist", unbiased=flag), samples).predict(samples.places).mean.mean()
+        for flag in (False, True)
+    )
+    assert usual < 0.95 * samples.target.mean()
+    assert unbiased == pytest.approx(samples.target.mean(), rel=0.01)
+
+
 def test_units_do_not_matter(context):
     samples, method = made_samples(), context.method("cubist", committees=3)
     other = samples.replace(target=samples.target * 1e-7, values=samples.values * [1e-9, 1, 1] + [0, 5e6, 0])

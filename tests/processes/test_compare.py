@@ -68,6 +68,12 @@ def test_covariate_sets_are_crossed_with_the_methods_that_use_them(compare):
     assert "'idw' predicted the same whatever its covariates" in notes(result)
 
 
+def test_a_files_stem_stands_for_its_layers(compare, landscape):
+    stack = landscape.raster("terrain", np.array([landscape.relief, landscape.relief.T]), names=["b", "a"])
+    result = compare(covariates=[stack, *landscape.covariates], covariate_sets={"one": ["terrain", "rock"]})
+    assert by_name(result)["linear"]["covariates"] == ["a", "b", "rock"]
+
+
 def test_with_no_covariates_learners_get_distance_fields(compare):
     crossed = by_name(compare(covariates=[], categorical=[], crs=32632, positions=["xy", "5x5"]))
     result = compare(covariates=[], categorical=[], crs=32632)

@@ -113,13 +113,19 @@ def _ranking(ranking: Ranking, rows: list[dict[str, Any]], title: str) -> list[B
 def _scores(rows: list[dict[str, Any]]) -> Table:
     keys = [key for key in TITLES if key in rows[0]["mean"]]
 
-    def cell(mean: float, sd: float) -> str | float:
-        return f"{shown(mean)}\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}{shown(sd)}" if np.isfinite(sd) else mean
+    def cell(row: dict[str, Any], key: str) -> str:
+        # The same decimals down a column: three digits of its largest figure.
+        largest = np.nan_to_num([abs(other["mean"][key]) for other in rows]).max()
+        decimals = max(0, 2 - int(np.floor(np.log10(largest or 1))))
+        figures = [
+            f"{row[part][key]:z,.{decimals}f}" for part in ("mean", "sd") if np.isfinite(row[part][key])
+        ]
+        return "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}".join(figures) or shown(None)
 
     return Table(
         "Mean ± SD over the repeats. The SD shows how much the split matters, not how sure the score is",
         ["Competitor", *(TITLES[key] for key in keys)],
-        [[row["name"], *(cell(row["mean"][key], row["sd"][key]) for key in keys)] for row in rows],
+        [[row["name"], *(cell(row, key) for key in keys)] for row in rows],
     )
 
 
@@ -148,7 +154,7 @@ def _classical(ranking: Ranking, rows: list[dict[str, Any]], title: str) -> list
             "competitors share their splits, and with enough repeats they find any gap significant."
         ),
         Table(
-            "Competitors that share a letter do not differ at the 5 % level",
+            "A shared letter means no difference at 5 %",
             ["Competitor", f"Median {title}", "Dunn", "Tukey"],
             [
                 [row["name"], np.median(scores), row["dunn_group"], row["tukey_group"]]

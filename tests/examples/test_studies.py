@@ -1,0 +1,84 @@
+"""Each script in examples/studies, at a small size."""
+
+import json
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.made import bands
+
+STUDIES = Path(__file__).parents[2] / "examples" / "studies"
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    def study(name, *arguments):
+        """The figures of each step."""
+        out = tmp_path / "out"
+        words = ["--out", out, "--repeats", 2, "--trees", 15, *arguments]
+        monkeypatch.syspath_prepend(STUDIES)
+        monkeypatch.setattr(sys, "argv", [name, *map(str, words)])
+        monkeypatch.setattr("soilscape.core.reports.page._image", lambda chart: "")
+        runpy.run_path(STUDIES / f"{name}.py", run_name="__main__")
+        return {path.parent.name: json.loads(path.read_text()) for path in out.glob("*/metrics.json")}
+
+    return study
+
+
+def gains(metrics):
+    return {row["name"]: row["gain_over_null"] for row in metrics["ranking"]}
+
+
+def test_tuscany(study):
+    steps = study("tuscany")
+    assert set(steps) == {"explore", "compare", "regions", "maps", "applicability", "next-samples"}
+    found = gains(steps["compare"])
+    assert found["qrf, with legacy"] > found["legacy map"] > 0
+    assert "zoned(qrf), without legacy" in found
+    assert steps["maps"]["scores"]["lead"]["mec"] > 0.3
+
+
+def test_tuscany_from_a_users_horizons_to_carbon_over_clay(study, landscape, tmp_path):
+    top = landscape.points.assign(id=range(90), top=0, bottom=20, soc=lambda t: t.clay * 0.8 + t.fold)
+    top = top.assign(silt=40.0 + top.fold, sand=60 - top.clay - top.fold)
+    pd.concat([top, top.assign(top=20, bottom=50, soc=top.soc / 2)]).to_csv(tmp_path / "h.csv", index=False)
+    own = ["--points", tmp_path / "h.csv", "--crs", "EPSG:32632", "--covariates", *landscape.covariates]
+    study("tuscany", *own, *"--horizons --target soc --carbon soc --texture sand silt clay".split())  # noqa: SIM905
+    parts = bands(tmp_path / "out/texture/prediction.tif")
+    assert sum(parts.values()) == pytest.approx(100, abs=0.01)
+    ratio = bands(tmp_path / "out/carbon-to-clay/indicators.tif")["soc_clay"]
+    assert np.nanmean(ratio) == pytest.approx((top.soc * 5 / 6 / 10 / top.clay).mean(), rel=0.1)
+
+
+def test_lombardy(study):
+    steps = study("lombardy", "--budget", 2, "--repeats", 1)
+    found = gains(steps["compare"])
+    assert len(found) == 10
+    assert min(found["stack"], found["linear stack"], found["rf and kriging"]) > 0.2
+    assert steps["map"]["scores"]["mec"] > 0.4
+
+
+def test_amazonia(study, tmp_path):
+    steps = study("amazonia", "--regroup", '{"other": ["2", "3"]}')
+    assert set(gains(steps["compare"])) == {"rf", "xgboost", "c50", "vote", "null model"}
+    assert gains(steps["compare-regrouped"])["vote"] > 0
+    assert "agreement with it, not accuracy" in " ".join(steps["map"]["notes"])
+    assert len(pd.read_csv(tmp_path / "out/by-unit/zones.csv")) == 3
+
+
+def test_minas_gerais(study, tmp_path):
+    found = gains(study("minas_gerais", "--positions", "xy", "5x5")["compare"])
+    assert len(found) == 4 * 2 + 3
+    assert min(found["kriging"], found["rf, position 5x5"]) > 0.1
+    assert (tmp_path / "out/stability/stability.tif").exists()
+
+
+def test_own_points_need_their_own_settings(study, capsys):
+    with pytest.raises(SystemExit):
+        study("lombardy", "--points", "mine.csv")
+    assert "--target is required with --points" in capsys.readouterr().err
