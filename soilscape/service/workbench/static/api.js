@@ -53,7 +53,11 @@ export function upload(file, onProgress, signal) {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
     request.open("POST", address(`files?name=${encodeURIComponent(file.name)}`));
-    const headers = { Accept: "application/json", "Content-Type": "application/octet-stream", ...authorization() };
+    const headers = {
+      Accept: "application/json",
+      "Content-Type": "application/octet-stream",
+      ...authorization(),
+    };
     for (const [name, value] of Object.entries(headers)) request.setRequestHeader(name, value);
     request.upload.onprogress = (event) => onProgress(event.loaded / (event.total || 1));
     request.onload = () => resolve(request);
@@ -78,7 +82,9 @@ export function submit(process, values) {
 export function inputsOf(request) {
   const isQualified = (given) =>
     isObject(given) && "value" in given && Object.keys(given).every((key) => QUALIFIERS.includes(key));
-  return mapValues(request.inputs ?? {}, (given) => (isQualified(given) && !given.encoding ? given.value : given));
+  return mapValues(request.inputs ?? {}, (given) =>
+    isQualified(given) && !given.encoding ? given.value : given,
+  );
 }
 
 export function jobPath(id) {

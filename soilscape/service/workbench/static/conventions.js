@@ -6,8 +6,8 @@ export const HIDDEN_PROCESSES = ["echo", "preview"];
 const LEADING_PROCESSES = ["predict", "interpolate", "ensemble", "uncertainty", "pattern"];
 
 const IN_VIEW = [
-  ...["design", "points", "target", "units", "crs", "model", "covariates", "layers", "area", "resolution"],
-  ...["uncertainties", "methods", "method", "count", "thresholds", "clusters"],
+  ...["design", "points", "model", "covariates", "layers", "uncertainties", "target", "methods", "method"],
+  ...["area", "resolution", "units", "crs", "count", "thresholds", "clusters"],
 ];
 const FOLDS = {
   Samples: ["x", "y", "crs", "task", "bounds", "site", "regroup", "labels", "chain", "composition"],
@@ -74,7 +74,18 @@ export const PLACE_OUTPUTS = ["predictions", "sites", "residuals", "points"];
 /** Inputs that ask for any map, and so take a prediction. */
 const TAKE_A_MAP = ["layers", "map"];
 /** What a stored model needs again to cover the same area. */
-const WITH_A_MODEL = ["covariates", "categorical", "legends", "grid", "area", "resolution", "at", "x", "y", "crs"];
+const WITH_A_MODEL = [
+  "covariates",
+  "categorical",
+  "legends",
+  "grid",
+  "area",
+  "resolution",
+  "at",
+  "x",
+  "y",
+  "crs",
+];
 
 /** The values with which `process` would take up a result: its required files, else the first that fits. */
 export function passedOn({ inputs }, results, earlier) {
@@ -84,10 +95,10 @@ export function passedOn({ inputs }, results, earlier) {
     const fits = (output) => output?.href && kinds.some((kind) => output.type.startsWith(kind));
     return ids.map((id) => results[id]).find(fits);
   };
-  const fitting = Object.keys(inputs).filter(outputFor);
-  const required = fitting.filter((name) => inputs[name].minOccurs > 0);
-  const taken = required.length ? required : fitting.slice(0, 1);
-  if (!taken.length) return undefined;
+  const files = Object.keys(inputs).filter((name) => "x-media-types" in inputs[name]);
+  const required = files.filter((name) => inputs[name].minOccurs > 0);
+  const taken = required.length ? required.filter(outputFor) : files.filter(outputFor).slice(0, 1);
+  if (!taken.length || (required.length && taken[0] !== required[0])) return undefined;
   const kept = taken.includes("model") ? WITH_A_MODEL.filter((name) => name in earlier) : [];
   return Object.fromEntries([
     ...kept.map((name) => [name, earlier[name]]),

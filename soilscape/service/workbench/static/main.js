@@ -45,7 +45,7 @@ function showFailure(error) {
   fill(panel, element("div", { class: "page" }, message, element("div", {}, button("Try again", route))));
 }
 
-offerToken((isAnotherUser) => (isAnotherUser ? location.reload() : route()));
+offerToken(route);
 
 addEventListener("hashchange", () => {
   // The control that was used has gone, so a keyboard starts again at the top of the new page.

@@ -1,12 +1,12 @@
 // The dialog that takes a token.
 
-import { token } from "./api.js";
+import { get, token } from "./api.js";
 
 const dialog = document.querySelector("#token-dialog");
 const opener = document.querySelector("#token-button");
 const input = dialog.querySelector("input");
 
-export function askForToken(reason = "") {
+function askForToken(reason = "") {
   dialog.querySelector(".error").textContent = reason;
   if (dialog.open) return;
   input.value = token.get();
@@ -14,19 +14,34 @@ export function askForToken(reason = "") {
   dialog.showModal();
 }
 
-/** `onChange` is told whether someone else's files may still be on the screen. */
-export function offerToken(onChange) {
+/** A change from one good token reloads the page, so that no file of its owner stays on the screen. */
+export function offerToken(onAccepted) {
+  let wasAccepted = false;
+
+  // Descriptions are public, so without this the need for a token would first show in a failed upload.
+  async function check() {
+    const error = await get("jobs?limit=1").then(
+      () => undefined,
+      (refusal) => refusal,
+    );
+    if (error) explain(error);
+    wasAccepted = !error && Boolean(token.get());
+    return !error;
+  }
+
   const label = () => (opener.textContent = token.get() ? "Token ✓" : "Token");
   opener.addEventListener("click", () => askForToken());
-  dialog.addEventListener("close", () => {
+  dialog.addEventListener("close", async () => {
     if (!["save", "forget"].includes(dialog.returnValue)) return;
     const before = token.get();
     token.set(dialog.returnValue === "save" ? input.value.trim() : "");
     input.value = "";
     label();
-    onChange(Boolean(before) && before !== token.get());
+    if (wasAccepted && before !== token.get()) location.reload();
+    else if (await check()) onAccepted();
   });
   label();
+  check();
 }
 
 /** What to tell the user of an error. One that a token would cure also opens the dialog. */

@@ -20,10 +20,12 @@ export function catalogueOf(processes) {
     .flatMap(({ inputs }) => Object.values(inputs))
     .map(({ schema }) => schema.items ?? schema);
   return new Map(
-    schemas.filter(isAlgorithm).map(({ oneOf: [names, ...objects] }) => [
-      names.enum.join(),
-      new Map(objects.map((object) => [object.title, object])),
-    ]),
+    schemas
+      .filter(isAlgorithm)
+      .map(({ oneOf: [names, ...objects] }) => [
+        names.enum.join(),
+        new Map(objects.map((object) => [object.title, object])),
+      ]),
   );
 }
 
@@ -43,7 +45,11 @@ export function objectControl({ schema, path, form, isRow }, without) {
       }),
     ]);
   return {
-    node: element("div", { class: isRow ? "nested boxed" : "nested" }, fields.map(([, one]) => one.node)),
+    node: element(
+      "div",
+      { class: isRow ? "nested boxed" : "nested" },
+      fields.map(([, one]) => one.node),
+    ),
     size: fields.length,
     get() {
       const given = fields.map(([name, one]) => [name, one.get()]).filter(([, value]) => value !== undefined);
@@ -56,7 +62,10 @@ export function objectControl({ schema, path, form, isRow }, without) {
 export function algorithm(spec) {
   const names = spec.schema.oneOf[0].enum;
   const usual = spec.schema.default;
-  const picker = select({ ...spec, required: spec.required || spec.isRow, schema: { default: nameOf(usual) } }, names);
+  const picker = select(
+    { ...spec, required: spec.required || spec.isRow, schema: { default: nameOf(usual) } },
+    names,
+  );
   const below = element("div", { class: "algorithm" });
   let parameters;
 
@@ -109,12 +118,14 @@ export function pointsControl(spec) {
     describe(value);
   }
 
+  picker.node.classList.add("beside-label");
   picker.node.addEventListener("change", () => describe(undefined));
   set(undefined);
   return {
     ...file,
     node: wrap(picker.node, below),
-    get: () => (parameters ? { source: sources.get(picker.chosen()).title, ...parameters.get() } : file.get()),
+    get: () =>
+      parameters ? { source: sources.get(picker.chosen()).title, ...parameters.get() } : file.get(),
     set,
     take(files) {
       if (parameters) set(undefined);

@@ -12,6 +12,10 @@ import { fileControl, mediaTypes } from "./files.js";
 import { dictionary, list, numberList, pair } from "./lists.js";
 import { checkbox, column, isNumeric, namesColumn, select, textBox } from "./scalars.js";
 
+/** How to write a method in a request is of no use beside a list to choose it from. */
+const ABOUT_JSON =
+  /^A [\w ]*method's name, or an object with `name` and parameters\.|,? each a name or an object with `name` and parameters/;
+
 let fields = 0;
 
 export function control(spec) {
@@ -40,14 +44,14 @@ export function field(spec) {
   const id = `field-${(fields += 1)}`;
   const title = sentenceCase(spec.title);
   const inner = control({ ...spec, title, describedBy: `${id}-error ${id}-help` });
-  const onclick = () => inner.node.querySelector("input, select, button")?.focus();
+  const onclick = () => inner.node.querySelector(":is(input, select, button):not([hidden], .sign)")?.focus();
   const node = element(
     "div",
     { class: "field", "data-path": spec.path },
     element("span", { class: "label", onclick }, title, spec.required && element("small", {}, "required")),
     inner.node,
     element("p", { id: `${id}-error`, class: "error", "aria-live": "polite" }),
-    element("p", { id: `${id}-help`, class: "help" }, prose(spec.description)),
+    element("p", { id: `${id}-help`, class: "help" }, prose(spec.description?.replace(ABOUT_JSON, ""))),
   );
   return { ...inner, node };
 }

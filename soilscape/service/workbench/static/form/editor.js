@@ -29,14 +29,18 @@ export class Editor {
     this.#processes = processes;
     this.#catalogue = catalogueOf(processes);
     this.#previewer = new Previewer(processes.get("preview"), viewer);
-    fill(this.#picker, offered(processes).map(({ id, title }) => new Option(title, id)));
+    fill(
+      this.#picker,
+      offered(processes).map(({ id, title }) => new Option(title, id)),
+    );
     this.#picker.addEventListener("change", () => go(this.#picker.value));
     const heading = element("h1", {}, element("label", { for: "process" }, "New job"));
+    const choice = element("div", { class: "field" }, heading, this.#picker, this.#about);
     const reset = button("Reset", () => this.open(this.#form.process.id, {}));
     this.#node = element(
       "form",
       { class: "editor", novalidate: true, onsubmit: (event) => this.#run(event) },
-      element("div", { class: "page" }, element("div", { class: "field" }, heading, this.#picker, this.#about), this.#dropZone, this.#holder),
+      element("div", { class: "page" }, choice, this.#dropZone, this.#holder),
       element("div", { class: "actions" }, this.#runner, reset, this.#previewer.node),
     );
   }
@@ -60,7 +64,7 @@ export class Editor {
     document.title = `${process.title} · Soilscape`;
     if (!this.#node.isConnected) fill(panel, this.#node);
     acceptDrops(document.body, (files) => this.#take(files), signal);
-    this.#previewer.draw(signal);
+    this.#previewer.show(signal);
     if (this.#next) this.#form.showProblem(this.#next, { focus: true });
     this.#next = undefined;
   }
@@ -93,12 +97,22 @@ export class Editor {
   /** Inputs of the same name and kind keep their values. */
   #carriedOver({ inputs }) {
     const kindOf = ({ schema, maxOccurs, "x-media-types": types }) =>
-      JSON.stringify([maxOccurs === 1, types, schema.type, schema.items?.type, schema.enum, schema.oneOf?.[0]]);
+      JSON.stringify([
+        maxOccurs === 1,
+        types,
+        schema.type,
+        schema.items?.type,
+        schema.enum,
+        schema.oneOf?.[0],
+      ]);
     const values = this.#form?.values;
     for (const [name, input] of Object.entries(this.#form?.process.inputs ?? {})) {
       this.#entered.set(name + kindOf(input), values[name]);
     }
-    const carried = Object.entries(inputs).map(([name, input]) => [name, this.#entered.get(name + kindOf(input))]);
+    const carried = Object.entries(inputs).map(([name, input]) => [
+      name,
+      this.#entered.get(name + kindOf(input)),
+    ]);
     return Object.fromEntries(carried);
   }
 

@@ -53,17 +53,22 @@ export function fileButton(label, onFiles, inputAttributes, buttonAttributes) {
 /** Beyond a control it has `take(files)`, `accepts(name)` and `hasRoom()`, by which drops are shared out. */
 export function fileControl({ schema, title, path, describedBy, form, several = schema.type === "array" }) {
   const kinds = mediaTypes(schema);
-  const extensions = kinds.every((kind) => kind in EXTENSIONS) ? kinds.flatMap((kind) => EXTENSIONS[kind]) : [];
+  const extensions = kinds.every((kind) => kind in EXTENSIONS)
+    ? kinds.flatMap((kind) => EXTENSIONS[kind])
+    : [];
   const accepts = (name) => !extensions.length || extensions.some((end) => name.toLowerCase().endsWith(end));
   const chips = element("ul", { class: "chips" });
   const [chooser, input] = fileButton(
-    several ? "Choose files" : "Choose a file",
+    "Choose…",
     take,
     { multiple: several, accept: extensions.join() },
     { "aria-label": `${title}: choose`, "aria-describedby": describedBy },
   );
-  const stored = button("Stored or linked…", takeStored, { class: "link", "aria-label": `${title}: stored or linked` });
-  const node = wrap(chips, element("div", { class: "buttons" }, chooser, stored, input));
+  const stored = button("Stored or linked…", takeStored, {
+    class: "link",
+    "aria-label": `${title}: stored or linked`,
+  });
+  const node = wrap(chips, chooser, stored, input);
   let entries = [];
 
   function add(entry) {
@@ -75,7 +80,13 @@ export function fileControl({ schema, title, path, describedBy, form, several = 
       chooser.focus();
       announceChange(node);
     });
-    entry.chip = element("li", {}, element("span", { title: entry.name }, entry.name), entry.progress, remover);
+    entry.chip = element(
+      "li",
+      {},
+      element("span", { title: entry.name }, entry.name),
+      entry.progress,
+      remover,
+    );
     entries.push(entry);
     chips.append(entry.chip);
   }
@@ -95,6 +106,7 @@ export function fileControl({ schema, title, path, describedBy, form, several = 
     const entry = { name: file.name, progress, sending: new AbortController() };
     add(entry);
     try {
+      if (!file.size) throw new Error(`'${file.name}' is empty.`);
       entry.value = await upload(file, (share) => (progress.value = share), entry.sending.signal);
       progress.remove();
       announceChange(node);

@@ -12,7 +12,11 @@ export class Form extends EventTarget {
   #uploads = new Set();
   #fields = new Map();
   #names = element("datalist", { id: "known-names" });
-  #problem = element("div", { class: "field" }, element("p", { class: "error", role: "alert", tabindex: -1 }));
+  #problem = element(
+    "div",
+    { class: "field" },
+    element("p", { class: "error", role: "alert", tabindex: -1 }),
+  );
   #folds;
   #main;
 
@@ -27,10 +31,14 @@ export class Form extends EventTarget {
       const chosen = element("small");
       return { names, chosen, node: fold([title, chosen], names.map(build), { class: "section" }) };
     });
-    const folded = element("div", {}, this.#folds.map(({ node }) => node));
+    const folded = element(
+      "div",
+      {},
+      this.#folds.map(({ node }) => node),
+    );
     this.node = element("div", { class: "fields" }, inView, folded, this.#problem, this.#names);
     this.node.addEventListener("change", ({ target }) => {
-      for (let node = target; (node = node.parentElement?.closest(".field")); ) mark(node, "");
+      for (let node = target; (node = node.parentElement?.closest(".field"));) mark(node, "");
       this.#changed();
     });
   }
@@ -48,7 +56,10 @@ export class Form extends EventTarget {
 
   /** Lets the controls offer the names that the files hold. */
   offer(columns, layers) {
-    fill(this.#names, [...new Set([...layers, ...columns])].map((name) => new Option(name, name)));
+    fill(
+      this.#names,
+      [...new Set([...layers, ...columns])].map((name) => new Option(name, name)),
+    );
     if (JSON.stringify(columns) === JSON.stringify(this.columns)) return;
     this.columns = columns;
     this.dispatchEvent(new Event("columns"));
@@ -83,7 +94,7 @@ export class Form extends EventTarget {
     const node = this.#fieldAt(problem.input?.split(".") ?? []);
     const isExact = !problem.input || node.dataset.path === problem.input;
     mark(node, isExact ? explain(problem) : `\`${problem.input}\`: ${problem.message}`, isAdvice);
-    for (let parent = node; (parent = parent.parentElement?.closest("details")); ) parent.open = true;
+    for (let parent = node; (parent = parent.parentElement?.closest("details"));) parent.open = true;
     if (!focus) return;
     const controls = [...node.querySelectorAll("input, select, button:not(.sign), [tabindex]")];
     controls.find((one) => one.checkVisibility())?.focus({ preventScroll: true });
@@ -91,7 +102,8 @@ export class Form extends EventTarget {
   }
 
   clearProblems(names) {
-    const nodes = names?.map((name) => this.#fieldAt(name.split("."))) ?? this.node.querySelectorAll(".field");
+    const nodes =
+      names?.map((name) => this.#fieldAt(name.split("."))) ?? this.node.querySelectorAll(".field");
     for (const node of nodes) mark(node, "");
   }
 
@@ -118,14 +130,20 @@ export class Form extends EventTarget {
   #changed() {
     const { values } = this;
     for (const { names, chosen } of this.#folds) {
-      chosen.textContent = names.filter((name) => name in values).map((name) => this.#title(name)).join(", ");
+      chosen.textContent = names
+        .filter((name) => name in values)
+        .map((name) => this.#title(name))
+        .join(", ");
     }
     this.dispatchEvent(new Event("change"));
   }
 
   /** The input that the file is named after; else one in view, by preference with room; else a folded one. */
   #inputFor(file, filled) {
-    const words = file.toLowerCase().split(/[^a-z]+/).map(singular);
+    const words = file
+      .toLowerCase()
+      .split(/[^a-z]+/)
+      .map(singular);
     const hasRoom = (name) => this.#fields.get(name).hasRoom();
     const fitting = [...this.#fields.keys()].filter((name) => this.#fields.get(name).accepts?.(file));
     const inView = fitting.filter((name) => this.#main.includes(name));

@@ -16,16 +16,26 @@ export async function chooseStored(title, accepts) {
       .filter(({ name }) => accepts(name))
       .map(({ name, href, length, created }) => {
         const about = element("small", {}, created && `${moment(created)} · `, bytes(length));
-        return element("li", {}, button(name, () => dialog.close(href), { class: "link" }), about);
+        return element(
+          "li",
+          {},
+          button(name, () => dialog.close(href), { class: "link" }),
+          about,
+        );
       });
-    return items.length ? element("ul", { class: "listing" }, items) : element("p", { class: "help" }, "No file fits.");
+    return items.length
+      ? element("ul", { class: "listing" }, items)
+      : element("p", { class: "help" }, "No file fits.");
   }
 
   function resultsOf(job) {
     const holder = element("div");
     get(`${jobPath(job.jobID)}/results`).then((results) => {
       const links = Object.values(results).filter((output) => output?.href);
-      fill(holder, listing(links.map((link) => ({ ...link, name: link.title, href: link.href.split("?")[0] }))));
+      fill(
+        holder,
+        listing(links.map((link) => ({ ...link, name: link.title, href: link.href.split("?")[0] }))),
+      );
     });
     return holder;
   }
@@ -40,7 +50,11 @@ export async function chooseStored(title, accepts) {
     files.length > 0 && fold("Uploads", listing(files), { open: true }),
     datasets.map((dataset) => fold(`Data set ${dataset.id}`, listing(dataset.files))),
     results,
-    element("div", { class: "buttons" }, button("Close", () => dialog.close())),
+    element(
+      "div",
+      { class: "buttons" },
+      button("Close", () => dialog.close()),
+    ),
   );
   document.body.append(dialog);
   dialog.showModal();
@@ -50,7 +64,12 @@ export async function chooseStored(title, accepts) {
 }
 
 function linkForm(onLink) {
-  const input = element("input", { type: "url", required: true, placeholder: "https://…", "aria-label": "Link" });
+  const input = element("input", {
+    type: "url",
+    required: true,
+    placeholder: "https://…",
+    "aria-label": "Link",
+  });
   const onsubmit = (event) => {
     event.preventDefault();
     onLink(input.value);

@@ -18,17 +18,28 @@ export function numberList(spec) {
   const box = textBox({ ...spec, description: "", schema: { type: "string", default: usual } });
   return {
     node: box.node,
-    get: () => box.get()?.split(/,?\s+|;|,$/).filter(Boolean).map(asNumber),
+    get: () =>
+      box
+        .get()
+        ?.split(/,?\s+|;|,$/)
+        .filter(Boolean)
+        .map(asNumber),
     set: (value) => box.set(asList(value).join(", ")),
   };
 }
 
 /** Two values, of which one may stay open. */
 export function pair(spec) {
-  const parts = [1, 2].map((n) => control({ ...spec, title: `${spec.title} ${n}`, schema: spec.schema.items }));
+  const parts = [1, 2].map((n) =>
+    control({ ...spec, title: `${spec.title} ${n}`, schema: spec.schema.items }),
+  );
   const values = () => parts.map((part) => part.get() ?? null);
   return {
-    node: element("div", { class: "row" }, parts.map((part) => part.node)),
+    node: element(
+      "div",
+      { class: "row" },
+      parts.map((part) => part.node),
+    ),
     get: () => (values().some((value) => value !== null) ? values() : undefined),
     set: (value) => parts.forEach((part, index) => part.set(value?.[index])),
   };
@@ -37,7 +48,10 @@ export function pair(spec) {
 export function list(spec) {
   const { schema } = spec;
   const items = schema.items ?? {};
-  const least = Math.max(schema.minItems ?? schema.minLength ?? 0, items.type === "string" ? 1 : 0);
+  const least = Math.max(
+    schema.minItems ?? schema.minLength ?? 0,
+    spec.required || items.type === "string" ? 1 : 0,
+  );
   const rows = repeated(spec, least, schema.maxItems ?? schema.maxLength, (title) =>
     control({ ...spec, title, schema: items, isRow: true }),
   );
@@ -53,10 +67,15 @@ export function dictionary(spec) {
   const inner = { ...spec, description: "", required: false };
   const rows = repeated(spec, 0, undefined, (title) => {
     const key = textBox({ ...inner, title: `${title}: name`, schema: { type: "string", default: "Name" } });
-    const value = control({ ...inner, title: `${title}: value`, schema: typeof given === "object" ? given : {} });
+    const value = control({
+      ...inner,
+      title: `${title}: value`,
+      schema: typeof given === "object" ? given : {},
+    });
     return {
       node: element("div", { class: "row" }, key.node, value.node),
-      get: () => ((key.get() ?? value.get()) === undefined ? undefined : [key.get() ?? "", value.get() ?? null]),
+      get: () =>
+        (key.get() ?? value.get()) === undefined ? undefined : [key.get() ?? "", value.get() ?? null],
       set: (entry) => [key, value].forEach((part, index) => part.set(entry?.[index])),
     };
   });
@@ -71,7 +90,10 @@ export function dictionary(spec) {
 function repeated(spec, least, most, build) {
   let rows = [];
   const holder = element("div", { class: "rows" });
-  const adder = button("+ Add", addAndFocus, { class: "link", "aria-label": `Add to ${spec.title}` });
+  const adder = button("+ Add", addAndFocus, {
+    class: "link beside-label",
+    "aria-label": `Add to ${spec.title}`,
+  });
 
   function add(value) {
     const title = rows.length ? `${spec.title} ${rows.length + 1}` : spec.title;

@@ -2,11 +2,11 @@
 
 import * as api from "../api.js";
 import { element } from "../dom.js";
-import { counted } from "../format.js";
+import { counted, number } from "../format.js";
 import { sceneOfPreview } from "../map/scenes.js";
-import { mediaTypes } from "./files.js";
 
 const FILES = ["points", "covariates", "grid", "area"];
+const ABOUT_COVARIATES = ["categorical", "legends"];
 const SETTLING_MILLISECONDS = 200;
 
 export class Previewer {
@@ -34,25 +34,26 @@ export class Previewer {
     form.addEventListener("change", () => form === this.#form && this.#update());
   }
 
-  draw(visit = this.#visit) {
+  show(visit) {
     this.#visit = visit;
-    if (visit.aborted) return;
+    this.#draw();
+    this.#update();
+  }
+
+  #draw() {
+    if (this.#visit.aborted) return;
     if (this.#scene) this.#viewer.show(this.#scene, this.#target);
     else this.#viewer.clear();
   }
 
   async #update() {
-    const { values, process } = this.#form;
+    const { values } = this.#form;
     const target = [values.target].flat()[0];
     if (target !== this.#target) {
       this.#target = target;
-      this.draw();
+      this.#draw();
     }
-    const isFile = (input) => mediaTypes(input.schema).length > 0;
-    const names = Object.keys(this.#process.inputs).filter(
-      (name) => name in values && isFile(process.inputs[name]) === isFile(this.#process.inputs[name]),
-    );
-    const inputs = Object.fromEntries(names.map((name) => [name, values[name]]));
+    const inputs = Object.fromEntries(Object.entries(values).filter(([name]) => this.#isRead(name, values)));
     if (JSON.stringify(inputs) === this.#asked) return;
     this.#asked = JSON.stringify(inputs);
     this.#reading.abort();
@@ -60,6 +61,15 @@ export class Previewer {
     const { signal } = this.#reading;
     const found = FILES.some((name) => name in inputs) ? await this.#read(inputs, signal) : undefined;
     if (!signal.aborted) this.#apply(found);
+  }
+
+  /** Whether the `preview` process has this input too, and can do something with it yet. */
+  #isRead(name, values) {
+    const [input, own] = [this.#form.process.inputs[name], this.#process.inputs[name]];
+    if (!own || "x-media-types" in input !== "x-media-types" in own) return false;
+    if (ABOUT_COVARIATES.includes(name)) return "covariates" in values;
+    const source = input["x-sources"]?.find(({ title }) => title === values[name].source);
+    return source?.required.every((parameter) => parameter in values[name]) ?? true;
   }
 
   async #read(inputs, signal) {
@@ -70,6 +80,8 @@ export class Previewer {
       return await api.preview(inputs, signal);
     } catch (error) {
       if (!signal.aborted && !(error instanceof api.Problem)) throw error;
+      // What is no fault of the inputs, such as a missing token, is worth another try.
+      if (!signal.aborted && error.status !== 400) this.#asked = undefined;
       return { problems: [error] };
     }
   }
@@ -86,10 +98,11 @@ export class Previewer {
     form.offer(found?.points?.columns.map(({ name }) => name) ?? [], found?.layers ?? []);
     const counts = [
       found?.points && counted(found.points.count, "row"),
+      found?.points?.rows.length < found?.points?.count && `${number(found.points.rows.length)} drawn`,
       found?.layers?.length && counted(found.layers.length, "layer"),
     ];
     this.node.textContent = counts.filter(Boolean).join(", ");
     this.#scene = found?.crs && sceneOfPreview(found);
-    this.draw();
+    this.#draw();
   }
 }

@@ -9,7 +9,9 @@ export function isNumeric(schema) {
 }
 
 export function asNumber(text) {
-  return /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(text) && Number.isFinite(Number(text)) ? Number(text) : text;
+  return /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(text) && Number.isFinite(Number(text))
+    ? Number(text)
+    : text;
 }
 
 export function labelled({ title, describedBy, required }) {
@@ -27,11 +29,13 @@ export function textBox(spec) {
     ...labelled(spec),
     type: schema.format === "password" ? "password" : "text",
     placeholder: asText(schema.default, schema),
-    list: schema.type === "string" && /\b(columns|layers?|covariates?)\b/.test(spec.description) && "known-names",
+    list:
+      schema.type === "string" && /\b(columns|layers?|covariates?)\b/.test(spec.description) && "known-names",
     autocomplete: "off",
     spellcheck: "false",
   });
-  const parse = (text) => (schema.type === "string" ? text : isNumeric(schema) ? asNumber(text) : asJson(text));
+  const parse = (text) =>
+    schema.type === "string" ? text : isNumeric(schema) ? asNumber(text) : asJson(text);
   return {
     node: wrap(input),
     get: () => (input.value.trim() ? parse(input.value.trim()) : undefined),
@@ -53,7 +57,11 @@ export function select(spec, values) {
   const choices = values.includes(usual) ? values : [undefined, ...values];
   const blank = spec.required ? "Choose…" : "Default";
   const text = (value) => (typeof value === "boolean" ? (value ? "yes" : "no") : String(value ?? blank));
-  const input = element("select", labelled(spec), choices.map((value) => new Option(text(value))));
+  const input = element(
+    "select",
+    labelled(spec),
+    choices.map((value) => new Option(text(value))),
+  );
   const chosen = () => choices[input.selectedIndex];
   const set = (value) => (input.selectedIndex = choices.indexOf(choices.includes(value) ? value : usual));
   set(usual);

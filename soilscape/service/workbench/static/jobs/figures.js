@@ -18,6 +18,7 @@ const SCORES = {
   log_loss: "Log loss",
 };
 const SHARES = ["coverage90", "accuracy", "outside_applicability"];
+const UNITLESS = ["mec", "ccc", "kappa"];
 const MOST_KEY_FIGURES = 10;
 const MOST_IN_LIST = 200;
 
@@ -25,23 +26,42 @@ const MOST_IN_LIST = 200;
 export function keyFigures(metrics) {
   if (isObject(metrics.baseline)) {
     const ofTarget = (name) =>
-      Object.fromEntries(Object.entries(metrics).map(([key, all]) => [key, key === "target" ? name : (all?.[name] ?? all)]));
+      Object.fromEntries(
+        Object.entries(metrics).map(([key, all]) => [key, key === "target" ? name : (all?.[name] ?? all)]),
+      );
     const targets = Array.isArray(metrics.target) ? metrics.target.map(ofTarget) : [metrics];
-    const scored = targets.filter(({ scores }) => Object.keys(SCORES).some((key) => Number.isFinite(scores?.[key])));
+    const scored = targets.filter(({ scores }) =>
+      Object.keys(SCORES).some((key) => Number.isFinite(scores?.[key])),
+    );
     if (scored.length) return scored.map(scoreSection);
   }
-  const plain = Object.entries({ ...metrics, ...metrics.scores }).filter(([, value]) => isPlain(value) && value !== null);
-  const pairs = plain.slice(0, MOST_KEY_FIGURES).map(([key, value]) => [SCORES[key] ?? sentenceCase(key), text(value, key)]);
+  const plain = Object.entries({ ...metrics, ...metrics.scores }).filter(
+    ([, value]) => isPlain(value) && value !== null,
+  );
+  const pairs = plain
+    .slice(0, MOST_KEY_FIGURES)
+    .map(([key, value]) => [SCORES[key] ?? sentenceCase(key), text(value, key)]);
   return pairs.length > 0 && facts(pairs);
 }
 
 /** Any JSON, with its branches folded. */
 export function figureTree(value) {
-  const entries = Array.isArray(value) ? value.map((item, index) => [String(index + 1), item]) : Object.entries(value);
+  const entries = Array.isArray(value)
+    ? value.map((item, index) => [String(index + 1), item])
+    : Object.entries(value);
   const shown = entries.slice(0, MOST_IN_LIST);
-  const isLeaf = ([, item]) => isPlain(item) || (Array.isArray(item) && item.length <= 12 && item.every(isPlain));
+  const isLeaf = ([, item]) =>
+    isPlain(item) || (Array.isArray(item) && item.length <= 12 && item.every(isPlain));
   return [
-    facts(shown.filter(isLeaf).map(([key, item]) => [key, [item].flat().map((one) => text(one)).join(", ") || "none"])),
+    facts(
+      shown.filter(isLeaf).map(([key, item]) => [
+        key,
+        [item]
+          .flat()
+          .map((one) => text(one))
+          .join(", ") || "none",
+      ]),
+    ),
     shown.filter((entry) => !isLeaf(entry)).map(([key, item]) => fold(key, () => figureTree(item))),
     entries.length > shown.length && element("p", { class: "help" }, "The rest is in the download."),
   ];
@@ -59,7 +79,8 @@ function scoreSection({ target, units, n, scores, baseline, validation, outside_
   const head = element("thead", {}, element("tr", {}, cells("th", "Held-out score", "This map", guess)));
   const sentences = [
     validation?.description && `${counted(n, "sample")}, validated on ${validation.description}.`,
-    outside > 0 && ` ${text(outside, "outside_applicability")} of the map lies outside the area of applicability.`,
+    outside > 0 &&
+      ` ${text(outside, "outside_applicability")} of the map lies outside the area of applicability.`,
   ];
   return element(
     "section",
@@ -76,5 +97,6 @@ function isPlain(value) {
 
 function text(value, key) {
   if (typeof value !== "number") return String(value ?? "–");
+  if (UNITLESS.includes(key)) return number(Math.round(1000 * value) / 1000 || 0);
   return SHARES.includes(key) ? `${number(100 * value, 3)} %` : number(value, 3);
 }

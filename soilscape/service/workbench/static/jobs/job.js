@@ -23,7 +23,10 @@ export async function showJob(id, { panel, viewer, editor, processes, signal }) 
 
   if (api.isUnfinished(job)) {
     const meter = progressMeter();
-    show(meter.node, button("Cancel", () => api.dismiss(id)));
+    show(
+      meter.node,
+      button("Cancel", () => api.dismiss(id)),
+    );
     job = await api.follow(job, signal, meter.update);
   }
 
@@ -39,13 +42,23 @@ export async function showJob(id, { panel, viewer, editor, processes, signal }) 
     process && button("Edit and run again", () => editor.open(process.id, inputs, problem)),
     button("Delete", () => remove(id), { class: "danger" }),
   ];
-  if (problem) return show([element("p", { class: "error", role: "alert" }, prose(job.exception.detail)), log(id)], actions);
+  if (problem)
+    return show(
+      [element("p", { class: "error", role: "alert" }, prose(job.exception.detail)), log(id)],
+      actions,
+    );
   if (request.response === "raw") {
-    const link = element("a", { href: api.address(`${api.jobPath(id)}/results?f=html`) }, "the API's own page");
+    const link = element(
+      "a",
+      { href: api.address(`${api.jobPath(id)}/results?f=html`) },
+      "the API's own page",
+    );
     return show(element("p", {}, "This job asked for raw outputs. They are on ", link, "."), actions);
   }
   const results = await api.get(`${api.jobPath(id)}/results`, { signal });
-  const metrics = results.metrics?.href ? await api.get(results.metrics.href, { signal }) : results.metrics?.value;
+  const metrics = results.metrics?.href
+    ? await api.get(results.metrics.href, { signal })
+    : results.metrics?.value;
   show([resultSections({ job, inputs, results, metrics, processes, editor }), log(id)], actions);
   drawResult(results, viewer, signal);
 }

@@ -20,7 +20,14 @@ export function resultSections({ job, inputs, results, metrics, processes, edito
     values.length > 0 && section("Values", figureTree(Object.fromEntries(values))),
     notes.length > 0 && section("Notes", element("ul", { class: "notes" }, noteItems)),
     nextSteps(results, inputs, processes, editor),
-    section("Downloads", element("ul", { class: "listing" }, links.map(([id, link]) => download(link, outputs[id])))),
+    section(
+      "Downloads",
+      element(
+        "ul",
+        { class: "listing" },
+        links.map(([id, link]) => download(link, outputs[id])),
+      ),
+    ),
     metrics && fold("All figures", () => figureTree(figures), { class: "section" }),
   ];
 }
@@ -34,7 +41,10 @@ export async function drawResult(results, viewer, signal) {
   if (scene) viewer.show(scene);
   else viewer.clear();
   if (!points) return;
-  const found = await api.preview({ points: { href: points.href }, grid: scene && { href: rasters[0][1].href } }, signal);
+  const found = await api.preview(
+    { points: { href: points.href }, grid: scene && { href: rasters[0][1].href } },
+    signal,
+  );
   if (scene) return viewer.addPoints(scene, found);
   const alone = sceneOfPreview(found);
   const telling = alone?.themes.find(({ name }) => ["prediction", "predicted"].includes(name));
@@ -48,10 +58,13 @@ function section(title, content) {
 function nextSteps(results, inputs, processes, editor) {
   const steps = offered(processes).flatMap((process) => {
     const values = passedOn(process, results, inputs);
-    const label = "model" in (values ?? {}) && !process.inputs.model.minOccurs ? "Apply the model" : process.title;
+    const label =
+      "model" in (values ?? {}) && !process.inputs.model.minOccurs ? "Apply the model" : process.title;
     return values ? button(label, () => editor.open(process.id, values), { title: process.description }) : [];
   });
-  return steps.length > 0 && section("Continue with this result", element("div", { class: "buttons" }, steps));
+  return (
+    steps.length > 0 && section("Continue with this result", element("div", { class: "buttons" }, steps))
+  );
 }
 
 function download({ href, title, length }, output) {

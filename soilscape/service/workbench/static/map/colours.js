@@ -46,7 +46,8 @@ export function classScale(classes) {
         swatch.style.background = css(colour);
         return element("li", {}, swatch, label);
       });
-      const more = classes.size > items.length && element("li", {}, `and ${number(classes.size - items.length)} more`);
+      const more =
+        classes.size > items.length && element("li", {}, `and ${number(classes.size - items.length)} more`);
       return element("ul", { class: "classes", tabindex: 0, "aria-label": "Classes" }, items, more);
     },
   };
@@ -54,7 +55,9 @@ export function classScale(classes) {
 
 export function labelScale(labels) {
   const distinct = [...new Set(labels)].filter((label) => label !== null).sort();
-  return classScale(new Map(distinct.map((label, index) => [label, { label, colour: distinctColour(index) }])));
+  return classScale(
+    new Map(distinct.map((label, index) => [label, { label, colour: distinctColour(index) }])),
+  );
 }
 
 /** For numbers that only tell units apart. */

@@ -11,7 +11,12 @@ export class Frame {
     this.stretch = crs.geographic ? Math.max(0.1, Math.cos((((south + north) / 2) * Math.PI) / 180)) : 1;
     const span = Math.max((east - west) * this.stretch, north - south) || 1;
     const margin = span / 50;
-    this.extent = [west * this.stretch - margin, south - margin, east * this.stretch + margin, north + margin];
+    this.extent = [
+      west * this.stretch - margin,
+      south - margin,
+      east * this.stretch + margin,
+      north + margin,
+    ];
     this.view = new View({
       projection: PLANE,
       enableRotation: false,

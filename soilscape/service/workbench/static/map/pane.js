@@ -46,7 +46,10 @@ export class Pane {
     this.#frame = frame;
     this.map.setView(frame.view);
     this.#cells.setSource(null);
-    fill(this.#picker, scene.themes.map(({ title }) => new Option(title)));
+    fill(
+      this.#picker,
+      scene.themes.map(({ title }) => new Option(title)),
+    );
     this.#picker.hidden = !scene.themes.length;
     const lines = scene.outlines.map((ring) => new ol.LineString(ring.map((place) => frame.toView(place))));
     this.#outlines.setSource(new ol.VectorSource({ features: lines.map((line) => new ol.Feature(line)) }));
@@ -62,7 +65,10 @@ export class Pane {
 
   /** By the theme's name; else the first. */
   choose(name) {
-    this.#picker.selectedIndex = Math.max(0, this.#scene.themes.findIndex((theme) => theme.name === name));
+    this.#picker.selectedIndex = Math.max(
+      0,
+      this.#scene.themes.findIndex((theme) => theme.name === name),
+    );
     return this.#colour();
   }
 
@@ -82,7 +88,9 @@ export class Pane {
     if (theme !== chosen()) return;
     fill(this.#legend, scale?.legend());
     this.#cells.setSource(theme?.raster ? cellSource(theme, scale, this.#frame) : null);
-    this.#points.setStyle(theme?.column ? colouredDots(theme.column, scale) : dot("white", theme?.raster ? 2.25 : 4));
+    this.#points.setStyle(
+      theme?.column ? colouredDots(theme.column, scale) : dot("white", theme?.raster ? 2.25 : 4),
+    );
   }
 
   #pointAt(spot) {

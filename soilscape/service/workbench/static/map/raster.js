@@ -16,7 +16,11 @@ export class Raster {
   #blocks = new Map();
 
   static async open(href) {
-    const tiff = await openTiff(address(href), { headers: authorization(), blockSize: 65536, cacheSize: 256 });
+    const tiff = await openTiff(address(href), {
+      headers: authorization(),
+      blockSize: 65536,
+      cacheSize: 256,
+    });
     const count = await tiff.getImageCount();
     const images = await Promise.all(Array.from({ length: count }, (_, index) => tiff.getImage(index)));
     const indices = Array.from({ length: images[0].getSamplesPerPixel() }, (_, index) => index);
@@ -47,7 +51,9 @@ export class Raster {
   /** Enough of a band's values to set its colours by. */
   async someValues(band) {
     const isEnough = (image) => image.getWidth() * image.getHeight() >= CELLS_FOR_STATISTICS;
-    const [values] = await (this.#images.findLast(isEnough) ?? this.#images[0]).readRasters({ samples: [band] });
+    const [values] = await (this.#images.findLast(isEnough) ?? this.#images[0]).readRasters({
+      samples: [band],
+    });
     return values.filter((value) => value !== this.#nodata);
   }
 
@@ -56,10 +62,16 @@ export class Raster {
    * Resolves to the canvas and the transform from its pixels to coordinates, or to nothing outside the raster.
    */
   async paint(band, colour, extent, cellSize) {
-    const level = Math.max(0, this.#images.findLastIndex((_, index) => sizeOf(this.#transformAt(index)) <= cellSize));
+    const level = Math.max(
+      0,
+      this.#images.findLastIndex((_, index) => sizeOf(this.#transformAt(index)) <= cellSize),
+    );
     const [image, transform] = [this.#images[level], this.#transformAt(level)];
     const [left, top, right, bottom] = extentUnder(inverse(transform), extent);
-    const [columns, rows] = [blockStarts(left, right, image.getWidth()), blockStarts(top, bottom, image.getHeight())];
+    const [columns, rows] = [
+      blockStarts(left, right, image.getWidth()),
+      blockStarts(top, bottom, image.getHeight()),
+    ];
     if (!columns.length || !rows.length) return undefined;
     const canvas = new OffscreenCanvas(columns.length * BLOCK, rows.length * BLOCK);
     const draw = async (column, row) => {
@@ -80,7 +92,12 @@ export class Raster {
   /** The blocks that were used last are kept. One that failed is not, so that it is asked for again. */
   async #block(level, band, column, row) {
     const [key, image] = [[level, band, column, row].join(), this.#images[level]];
-    const window = [column, row, Math.min(column + BLOCK, image.getWidth()), Math.min(row + BLOCK, image.getHeight())];
+    const window = [
+      column,
+      row,
+      Math.min(column + BLOCK, image.getWidth()),
+      Math.min(row + BLOCK, image.getHeight()),
+    ];
     const block = this.#blocks.get(key) ?? (await image.readRasters({ window, samples: [band] }));
     this.#blocks.delete(key);
     this.#blocks.set(key, block);

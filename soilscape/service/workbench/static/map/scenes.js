@@ -20,12 +20,21 @@ export function sceneOfPreview({ crs, points, outlines }) {
     scale: async () => (column.type === "number" ? valueScale(column.values) : labelScale(column.values)),
   }));
   const plain = themes.length ? [{ title: "Places only" }] : [];
-  return { crs, extent: boundingExtent(places), themes: [...plain, ...themes], rasters: [], points, outlines };
+  return {
+    crs,
+    extent: boundingExtent(places),
+    themes: [...plain, ...themes],
+    rasters: [],
+    points,
+    outlines,
+  };
 }
 
 /** From the outputs of a job that are rasters, as pairs of an id and a link. */
 export async function sceneOfRasters(outputs) {
-  const rasters = await Promise.all(outputs.map(async ([id, { href }]) => ({ id, raster: await Raster.open(href) })));
+  const rasters = await Promise.all(
+    outputs.map(async ([id, { href }]) => ({ id, raster: await Raster.open(href) })),
+  );
   const themes = rasters.flatMap(({ id, raster }) =>
     raster.bands.map((band) => {
       let scale;

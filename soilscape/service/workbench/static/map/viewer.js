@@ -6,6 +6,7 @@ import { Frame } from "./frame.js";
 import { Pane } from "./pane.js";
 
 const ROOM_FOR_TWO = 760;
+const ROOM_FOR_TOOLS = [50, 12, 76, 12];
 const SCALE_BAR_PIXELS = 110;
 
 export class Viewer {
@@ -26,7 +27,8 @@ export class Viewer {
   constructor(stage) {
     this.#stage = stage;
     this.#withPoints.input.checked = true;
-    const zoom = (steps) => this.#frame.view.animate({ zoom: this.#frame.view.getZoom() + steps, duration: 150 });
+    const zoom = (steps) =>
+      this.#frame.view.animate({ zoom: this.#frame.view.getZoom() + steps, duration: 150 });
     const tools = element(
       "div",
       { class: "zoom" },
@@ -34,10 +36,17 @@ export class Viewer {
       signButton("−", "Zoom out", () => zoom(-1)),
       signButton("□", "Show the whole map", () => this.#fit()),
     );
-    const panes = element("div", { class: "panes" }, this.#panes.map(({ node }) => node), tools, this.#readout);
+    const panes = element(
+      "div",
+      { class: "panes" },
+      this.#panes.map(({ node }) => node),
+      tools,
+      this.#readout,
+    );
     const toggles = [this.#withPoints.node, this.#withTwo.node];
-    stage.append(element("div", { class: "viewer" }, panes, element("footer", {}, toggles, this.#crs, this.#scaleBar)));
-    this.#panes[0].map.on("moveend", () => this.#measure());
+    stage.append(
+      element("div", { class: "viewer" }, panes, element("footer", {}, toggles, this.#crs, this.#scaleBar)),
+    );
   }
 
   clear() {
@@ -62,6 +71,7 @@ export class Viewer {
   #load(scene) {
     this.#scene = scene;
     this.#frame = new Frame(scene);
+    this.#frame.view.on("change:resolution", () => this.#measure());
     this.#stage.classList.add("mapped");
     for (const pane of this.#panes) pane.show(scene, this.#frame);
     const second = scene.rasters[1]?.id;
@@ -87,12 +97,11 @@ export class Viewer {
 
   #fit() {
     const size = this.#panes[0].map.getSize();
-    this.#frame.view.fit(this.#frame.extent, { size, padding: [56, 12, size[1] > 500 ? 56 : 12, 12] });
+    this.#frame.view.fit(this.#frame.extent, { size, padding: size[1] > 300 ? ROOM_FOR_TOOLS : undefined });
   }
 
   /** A bar of 1, 2 or 5 times a power of ten; without a CRS, in the coordinates' own units. */
   #measure() {
-    if (!this.#frame) return;
     const { view, crs } = this.#frame;
     const perPixel = view.getResolution() * (crs.metres_per_unit ?? 1);
     const power = 10 ** Math.floor(Math.log10(perPixel * SCALE_BAR_PIXELS));
@@ -114,7 +123,13 @@ export class Viewer {
     const close = signButton("×", "Close the values", () => this.#read(undefined));
     const found = cells.filter((pairs) => pairs.length).map(facts);
     const nothing = !found.length && !sample && element("p", { class: "help" }, "No value here.");
-    fill(this.#readout, element("div", { class: "row" }, element("b", {}, where), close), found, sample, nothing);
+    fill(
+      this.#readout,
+      element("div", { class: "row" }, element("b", {}, where), close),
+      found,
+      sample,
+      nothing,
+    );
   }
 }
 
@@ -125,7 +140,8 @@ function toggle(label, onchange) {
 
 async function cellFacts(raster, place) {
   const values = await raster.valuesAt(place);
-  const text = ({ classes, units }, value) => classes?.get(value)?.label ?? `${number(value)} ${units}`.trim();
+  const text = ({ classes, units }, value) =>
+    classes?.get(value)?.label ?? `${number(value)} ${units}`.trim();
   const filled = raster.bands.filter(({ index }) => !Number.isNaN(values[index]));
   return filled.map((band) => [band.name, text(band, values[band.index])]);
 }
