@@ -50,6 +50,6 @@ def _parse(units: str) -> tuple[str, float]:
     if below is None and above.casefold() in _SHARES:
         return "share", scale * _SHARES[above.casefold()]
     if above in _UNITS and (below is None or below in _UNITS):
-        (kind, size), (other, other_size) = _UNITS[above], _UNITS.get(below, ("", 1))
+        (kind, size), (other, other_size) = _UNITS[above], _UNITS.get(below or "", ("", 1))
         return "share" if kind == other else f"{kind}/{other}", scale * size / per / other_size
     return text.casefold(), 1

@@ -58,7 +58,7 @@ class Profiles:
         groups = np.split(order, np.flatnonzero(np.diff(column.values[order])) + 1) if len(order) else []
         found = {column.label(column.values[rows[0]]): rows for rows in groups}
         located = ~np.isnan(xy).any(axis=1)
-        faults: dict[str, Callable[[Ints], np.bool_]] = {
+        faults: dict[str, Callable[[Ints], bool | np.bool_]] = {
             "with a bottom that is not below its top": lambda rows: (bottom[rows] <= top[rows]).any(),
             "with no coordinates": lambda rows: not located[rows].any(),
             "with horizons at different places": lambda rows: np.ptp(xy[rows[located[rows]]], axis=0).any(),
