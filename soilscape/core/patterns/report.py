@@ -228,17 +228,17 @@ def _similarity(landscape: Landscape) -> list[Block]:
             _outlined("The clusters.", preview, landscape),
         ]
     if landscape.example:
-        place = landscape.polygons[landscape.example - 1].point_on_surface()
-        blocks.append(
-            map_chart(
-                f"The distance of each unit from unit {landscape.example}, at the dot. Dark is similar.",
-                _by_unit(landscape, landscape.distances),
-                "YlOrRd_r",
-                points=shapely.get_coordinates(place),
-                overlay=partial(_draw_boundaries, landscape),
-            )
-        )
+        caption = f"The distance of each unit from unit {landscape.example}, at the star. Dark is similar."
+        preview = _by_unit(landscape, landscape.distances)
+        blocks.append(map_chart(caption, preview, "YlOrRd_r", overlay=partial(_draw_example, landscape)))
     return blocks
+
+
+def _draw_example(landscape: Landscape, axes: "Axes") -> None:
+    assert landscape.example is not None
+    _draw_boundaries(landscape, axes)
+    place = landscape.polygons[landscape.example - 1].point_on_surface()
+    axes.plot(place.x, place.y, "*", color="white", markeredgecolor="black", markersize=14, clip_on=False)
 
 
 def _draw_tree(clusters: Clusters, axes: "Axes") -> None:
