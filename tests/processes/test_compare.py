@@ -51,6 +51,10 @@ def test_means_and_tests_follow_from_the_tables(compare):
     assert "significantly better than every other" in result.metrics["verdict"]
 
 
+def test_the_usual_methods_compete_by_default(compare):
+    assert set(by_name(compare(methods=[]))) == {"kriging", "linear", "rf", "xgboost", "null model"}
+
+
 def test_noise_has_no_winner(compare, landscape):
     points = landscape.points.assign(clay=np.random.default_rng(0).normal(size=90))
     result = compare(

@@ -78,11 +78,10 @@ def _ranking(ranking: Ranking, rows: list[dict[str, Any]], title: str) -> list[B
             "A gain is the share of the other's error that a competitor removes."
         ),
         Table(
-            "Held-out scores, as mean and SD over the repeats",
+            "Held-out scores, as mean ± SD over the repeats",
             [
                 "Competitor",
                 title,
-                "SD",
                 *(f"Gain over {r}" for r in rivals),
                 "p against first",
                 "Seconds a fit",
@@ -90,8 +89,7 @@ def _ranking(ranking: Ranking, rows: list[dict[str, Any]], title: str) -> list[B
             [
                 [
                     row["name"],
-                    row["mean"][score],
-                    row["sd"][score],
+                    _mean_and_sd(row, score, rows),
                     *(_percent(row[f"gain_over_{rival}"]) for rival in rivals),
                     _p(row["p_against_best"]),
                     round(row["seconds_per_fit"], 4),
@@ -113,19 +111,10 @@ def _ranking(ranking: Ranking, rows: list[dict[str, Any]], title: str) -> list[B
 def _scores(rows: list[dict[str, Any]]) -> Table:
     keys = [key for key in TITLES if key in rows[0]["mean"]]
 
-    def cell(row: dict[str, Any], key: str) -> str:
-        # The same decimals down a column: three digits of its largest figure.
-        largest = np.nan_to_num([abs(other["mean"][key]) for other in rows]).max()
-        decimals = max(0, 2 - int(np.floor(np.log10(largest or 1))))
-        figures = [
-            f"{row[part][key]:z,.{decimals}f}" for part in ("mean", "sd") if np.isfinite(row[part][key])
-        ]
-        return "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}".join(figures) or shown(None)
-
     return Table(
         "Mean ± SD over the repeats. The SD shows how much the split matters, not how sure the score is",
         ["Competitor", *(TITLES[key] for key in keys)],
-        [[row["name"], *(cell(row, key) for key in keys)] for row in rows],
+        [[row["name"], *(_mean_and_sd(row, key, rows) for key in keys)] for row in rows],
     )
 
 
@@ -204,6 +193,14 @@ def _chart(caption: str, ranking: Ranking, plot: "Callable[[Axes], None]") -> Ch
         axes.set_ylim(len(labels) - 0.5, -0.5)
 
     return Chart(caption, draw, (5.0, 1 + 0.25 * len(labels)))
+
+
+def _mean_and_sd(row: dict[str, Any], key: str, rows: list[dict[str, Any]]) -> str:
+    """With the same decimals in all `rows`: three digits of the largest figure."""
+    largest = np.nan_to_num([abs(other["mean"][key]) for other in rows]).max()
+    decimals = max(0, 2 - int(np.floor(np.log10(largest or 1))))
+    figures = [f"{row[part][key]:z,.{decimals}f}" for part in ("mean", "sd") if np.isfinite(row[part][key])]
+    return "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}".join(figures) or shown(None)
 
 
 def _percent(share: float | None) -> str:
