@@ -1,7 +1,7 @@
 PYTHON ?= python3.12
 BIN := .venv/bin
 
-.PHONY: install demo test test-slow lint reference
+.PHONY: install demo test test-slow lint reference qgis-plugin
 
 install: .venv/installed
 
@@ -27,3 +27,6 @@ lint: install
 
 reference: install
 	$(BIN)/python docs/make_reference.py
+
+qgis-plugin:
+	python3 qgis-plugin/package.py dist/soilscape-qgis.zip

@@ -120,7 +120,7 @@ def probe_places(samples: Samples) -> Places:
 def _reproduces(predictor: Predictor) -> bool:
     try:
         found = predictor.predict(probe_places(predictor.samples)).mean
-    except (ValueError, LookupError, PluginError):
+    except (ArithmeticError, ValueError, LookupError, PluginError):
         return False
     slack = 1e-6 * (1 if predictor.target.classes else predictor.samples.target.std())
     return found.shape == predictor.probes.shape and np.allclose(

@@ -184,6 +184,7 @@ class MappingProcess(ModellingInputs, PlaceInputs, SampleInputs, Process):
             places = destination.spread(APPLICABILITY_PLACES)
             paint = PredictionPainter(model.predictors, self.quantiles)
             deliver(destination, paint, places.take(slice(1)), job, progress.part(0, 0.85))
+            progress(0.85, "Finding the area of applicability")
             shares = [
                 {"outside_applicability": applicability_of(one).share_outside(places)}
                 for one in model.predictors
