@@ -90,7 +90,7 @@ class ZonedModel(StoredModel):
 class Zoned(Method):
     """Fits a method once for each zone, such as a landscape unit or a parent material.
 
-    A zone with too few samples, or with none, takes the model of all samples. The map may jump at the borders.
+    A zone with too few samples, or none, takes the model of all samples. The map may jump at the borders.
     """
 
     name = "zoned"

@@ -28,7 +28,7 @@ class Ensemble(CovariateInputs, MappingProcess):
     method: Literal["stack", "vote"] = "stack"
     """stack learns how to combine the methods from their held-out predictions; vote takes their mean."""
     meta: MethodChoice | None = None
-    """For stack, a method such as linear or gbm that combines the members. By default non-negative weights."""
+    """For stack, a method such as linear or gbm to combine the members. By default non-negative weights."""
     weights: Weights = ()
     """For vote, one weight for each method. By default all count the same."""
 

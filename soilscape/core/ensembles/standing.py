@@ -58,8 +58,8 @@ def standing_blocks(figures: Mapping[str, Any]) -> list[Block]:
     labels = correlation["labels"]
     return [
         Paragraph(
-            f"The ensemble's {columns[loss]} is {abs(change):.1%} {'above' if change > 0 else 'below'} that of "
-            f"its best member, {best}. That member is picked with hindsight, which favours it a little."
+            f"The ensemble's {columns[loss]} is {abs(change):.1%} {'above' if change > 0 else 'below'} that "
+            f"of its best member, {best}. That member is picked with hindsight, which favours it a little."
         ),
         Table(
             "Held-out scores on the same samples, with the weights of the final map",
