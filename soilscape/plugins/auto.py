@@ -1,18 +1,19 @@
 """The default method: a stack of a few strong candidates, which says what it chose."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from soilscape import Context, InputError, Method, Prediction, Samples, hookimpl
 from soilscape.core.arrays import Floats, Ints, Mask
-from soilscape.core.ensembles.blend import Blend, Part
+from soilscape.core.ensembles.blend import Blend, Part, as_log
 from soilscape.core.ensembles.candidates import Candidate, forests, others
 from soilscape.core.ensembles.members import quiet
 from soilscape.core.ensembles.pooling import means_of
 from soilscape.core.ensembles.weights import convex_weights, errors_of, loss_of
 from soilscape.core.reports.blocks import Block, Paragraph
+from soilscape.core.validation.calibration import Calibration
 
 TRIAL_SAMPLES = 5000
 """This many held-out samples fix a few weights well enough."""
@@ -73,15 +74,21 @@ class Trial:
             )
             for fold in np.unique(folds[self.scored])
         ]
-        return Prediction.join(parts).take(np.argsort(np.argsort(folds[self.scored], kind="stable")))
+        held_out = Prediction.join(parts).take(np.argsort(np.argsort(folds[self.scored], kind="stable")))
+        if candidate.log_ceiling is None:
+            return held_out
+        # What `transform` does, but on these folds: nesting it once more would double the time of `auto`.
+        held_out = as_log(held_out, candidate.log_ceiling)
+        calibration = Calibration.fit(held_out, samples.target[self.scored], samples.bounds)
+        return replace(held_out, mean=calibration(held_out).mean)
 
 
 class Auto(Method):
     """Tries a few strong methods on inner folds, combines those that help, and says why.
 
     For values they are a quantile forest, kriging, inverse distance weighting and, with covariates, linear
-    regression kriging. For classes they are a forest and logistic regression. The forest is given the
-    position where that helps.
+    regression kriging, of the log where the target is skewed. For classes they are a forest and logistic
+    regression. The forest is given the position where that helps.
     """
 
     name = "auto"
@@ -119,7 +126,8 @@ class Auto(Method):
             zip(tried, weights, strict=True), len(tried), "Fitting the chosen methods"
         ):
             fitted = candidate.fit(samples, inner) if weight else None
-            parts.append(Part.tried(candidate.label, weight, fitted, held_out, scored))
+            part = Part.tried(candidate.label, weight, fitted, held_out, scored)
+            parts.append(part.model_copy(update={"log_ceiling": candidate.log_ceiling}))
             if fitted and candidate.most and len(samples) > candidate.most:
                 remarks.append(
                     f"The {candidate.label} learnt from {candidate.most:,} samples drawn at random."

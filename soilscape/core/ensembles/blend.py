@@ -9,7 +9,7 @@ from pydantic import model_validator
 from soilscape.core.arrays import Floats
 from soilscape.core.contracts.fitted import Fitted, Member
 from soilscape.core.contracts.method import StoredModel
-from soilscape.core.contracts.prediction import SPREAD_LEVELS, Prediction
+from soilscape.core.contracts.prediction import SPREAD_LEVELS, Prediction, Scale
 from soilscape.core.contracts.records import Record
 from soilscape.core.contracts.samples import Places, Samples
 from soilscape.core.ensembles.pooling import pooled
@@ -25,6 +25,14 @@ def measure(classes: int) -> tuple[str, str]:
     return ("inner_brier", "Inner Brier score") if classes else ("inner_rmse", "Inner RMSE")
 
 
+def as_log(prediction: Prediction, ceiling: float | None) -> Prediction:
+    """With a ceiling, marks a prediction as a log, where an unchecked trend grows exponentially."""
+    if ceiling is None:
+        return prediction
+    scaled = Prediction(np.minimum(prediction.mean, ceiling), prediction.sd)
+    return Prediction(np.exp(scaled.mean), scaled=scaled, scale=Scale(name="log"))
+
+
 class Part(Record):
     """One member of a blend."""
 
@@ -35,15 +43,18 @@ class Part(Record):
     inner_loss: float | None = None
     calibration: Calibration | None = None
     """Puts the spread of every member on one scale, whichever of them a fit happens to use."""
+    log_ceiling: float | None = None
+    """For a member that was fitted to the log of the target: the highest log that it may predict."""
 
     def predict(self, places: Places) -> Prediction:
         assert self.fitted is not None
         prediction = self.fitted.predict(places)
         if self.calibration is None:
             return prediction
-        distribution = self.calibration(prediction)
+        is_log = self.log_ceiling is not None
+        distribution = self.calibration(as_log(prediction, self.log_ceiling))
         quantiles = np.column_stack([distribution.quantile(level) for level in SPREAD_LEVELS])
-        return Prediction(prediction.mean, quantiles=quantiles)
+        return Prediction(distribution.mean if is_log else prediction.mean, quantiles=quantiles)
 
     @classmethod
     def tried(
@@ -92,7 +103,11 @@ class Blend(StoredModel):
         return pooled([part.predict(places) for part in self.used], self.weights)
 
     def notes(self) -> list[str]:
-        return [f"{label}: {note}" for label, fitted in self._members for note in fitted.model.notes()]
+        sources: dict[str, list[str]] = {}
+        for label, fitted in self._members:
+            for note in fitted.model.notes():
+                sources.setdefault(note, []).append(label)
+        return [f"{', '.join(labels)}: {note}" for note, labels in sources.items()]
 
     def details(self) -> dict[str, Any]:
         losses = {part.label: part.inner_loss for part in self.parts if part.inner_loss is not None}

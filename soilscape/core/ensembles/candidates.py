@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from soilscape.core.arrays import Floats
 from soilscape.core.contracts.context import Context
 from soilscape.core.contracts.fitted import Fitted
 from soilscape.core.contracts.method import Method
@@ -25,10 +26,14 @@ class Candidate:
     """Stands in for the method on the inner folds."""
     most: int | None = None
     """It learns from a random draw of this many samples, where there are more."""
+    log_ceiling: float | None = None
+    """Present where it is fitted to the log of the target."""
 
     def fit(self, samples: Samples, context: Context, trial: bool = False) -> Fitted:
         if self.most and len(samples) > self.most:
             samples = samples.take(np.random.default_rng(context.seed).permutation(len(samples)) < self.most)
+        if self.log_ceiling is not None:
+            samples = samples.replace(target=np.log(samples.target), bounds=(None, None))
         return context.fit(self.quicker if trial and self.quicker else self.method, samples)
 
 
@@ -62,4 +67,14 @@ def others(samples: Samples, context: Context) -> list[Candidate]:
     spatial = [Candidate(name, context.method(name)) for name in ("kriging", "idw")]
     if not samples.covariates:
         return spatial
-    return [*spatial, Candidate("regression kriging", context.method("regression-kriging", method="linear"))]
+    method = context.method("regression-kriging", method="linear")
+    if _is_skewed(samples.target):
+        ceiling = float(np.log(samples.target.max()))
+        return [*spatial, Candidate("regression kriging of the log", method, log_ceiling=ceiling)]
+    return [*spatial, Candidate("regression kriging", method)]
+
+
+def _is_skewed(values: Floats) -> bool:
+    """Positive, with a skewness above 1: the usual rule for kriging logarithms."""
+    deviations = values - values.mean()
+    return bool(values.min() > 0 and np.mean(deviations**3) > values.std() ** 3 > 0)
