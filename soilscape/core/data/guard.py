@@ -20,7 +20,6 @@ from typing import Any, Literal
 
 import numpy as np
 import rasterio
-from charset_normalizer import from_bytes
 
 from soilscape.core.data.files import File
 from soilscape.core.errors import InputError, listing
@@ -67,11 +66,14 @@ def format_of(file: File, limits: Limits) -> Format:
 
 
 def read_text(file: File, limits: Limits) -> str:
+    """By its byte order mark, else as UTF-8, else as Windows-1252."""
+    from bs4.dammit import UnicodeDammit
+
     limits.check("unpacked_bytes", file.size, f"'{file.name}'")
-    text = from_bytes(file.path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if text is None or "\0" in str(text):
+    text = UnicodeDammit(file.path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise InputError(f"'{file.name}' is not a CSV, xlsx, GeoJSON, GeoPackage or zipped shapefile.")
-    return str(text)
+    return text
 
 
 def read_json(file: File, limits: Limits) -> Any:

@@ -210,6 +210,12 @@ def test_json_that_cannot_be_read_gets_a_message(tmp_path, text, message):
         guard.read_json(File.at(tmp_path / "a.json"), Limits())
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_short_text_is_read_in_any_usual_encoding(tmp_path, encoding):
+    (tmp_path / "a.csv").write_bytes("Lößé;µg\n".encode(encoding))
+    assert guard.read_text(File.at(tmp_path / "a.csv"), Limits()) == "Lößé;µg\n"
+
+
 def test_damage_to_a_zip_is_only_ever_an_input_error(tmp_path):
     whole = zipped(tmp_path / "a.zip", {"ä.txt": b"soil" * 50, "b.txt": b"map"}).read_bytes()
     readable = 0
