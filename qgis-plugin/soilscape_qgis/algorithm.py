@@ -1,0 +1,112 @@
+"""A process of the server as a Processing algorithm."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingAlgorithm,
+    QgsProcessingException,
+    QgsProcessingParameterBoolean,
+    QgsProcessingParameterFolderDestination,
+    QgsProcessingUtils,
+)
+
+from . import results, settings
+from .figures import figure_lines
+from .form import Form
+from .job import Job
+from .server import Json, ServerError
+
+FOR_OTHER_CLIENTS = ("echo", "preview")
+
+
+class ProcessAlgorithm(QgsProcessingAlgorithm):
+    def __init__(self, process: Json) -> None:
+        super().__init__()
+        self.process, self.form, self.outputs = process, Form(process), results.Output.all_of(process)
+        self.files: dict[str, Path] = {}
+
+    def createInstance(self) -> ProcessAlgorithm:
+        return ProcessAlgorithm(self.process)
+
+    def name(self) -> str:
+        return self.process["id"]
+
+    def displayName(self) -> str:
+        return self.process.get("title", self.name())
+
+    def tags(self) -> list[str]:
+        return ["soil", self.name()]
+
+    def shortHelpString(self) -> str:
+        return self.form.help()
+
+    def helpUrl(self) -> str:
+        return f"{settings.url()}/processes/{self.name()}?f=html"
+
+    def icon(self) -> Any:
+        return self.provider().icon()
+
+    def flags(self) -> Any:
+        hidden = Qgis.ProcessingAlgorithmFlag.HideFromToolbox | Qgis.ProcessingAlgorithmFlag.HideFromModeler
+        return super().flags() | hidden if self.name() in FOR_OTHER_CLIENTS else super().flags()
+
+    def initAlgorithm(self, configuration: Any = None) -> None:
+        for parameter in self.form.parameters():
+            self.addParameter(parameter)
+        # One folder and not a destination for each output, since the inputs decide which outputs there are.
+        self.addParameter(QgsProcessingParameterFolderDestination("OUTPUT", "Folder for the results"))
+        self.addParameter(QgsProcessingParameterBoolean("LOAD", "Add the results to the project", True))
+        for output in self.outputs:
+            self.addOutput(output.definition())
+
+    def prepareAlgorithm(self, parameters: Json, context: Any, feedback: Any) -> bool:
+        """Layers belong to the main thread, so they are read here."""
+        self.server = settings.server()
+        self.inputs = self.form.values(parameters, context)
+        self.loads = self.parameterAsBoolean(parameters, "LOAD", context)
+        return True
+
+    def processAlgorithm(self, parameters: Json, context: Any, feedback: Any) -> Json:
+        folder = Path(self.parameterAsFileOutput(parameters, "OUTPUT", context)).resolve()
+        targets = {output.id: folder / output.file for output in self.outputs}
+        if taken := [path.name for path in targets.values() if path.exists()]:
+            raise QgsProcessingException(
+                f"'{folder}' already holds {', '.join(taken)}. Choose another folder."
+            )
+        try:
+            with tempfile.TemporaryDirectory(dir=QgsProcessingUtils.tempFolder(context)) as scratch:
+                self.files = Job(self.server, feedback, Path(scratch)).run(self.name(), self.inputs, targets)
+        except (ServerError, OSError) as error:
+            raise QgsProcessingException(str(error)) from None
+        if not self.files:
+            return {}
+        if "metrics" in self.files:
+            _report(json.loads(self.files["metrics"].read_bytes()), feedback)
+        results.save_styles(list(self.files.values()))
+        return {"OUTPUT": str(folder)} | {id: str(path) for id, path in self.files.items()}
+
+    def postProcessAlgorithm(self, context: Any, feedback: Any) -> Json:
+        if self.loads:
+            results.load(list(self.files.values()), self._group(context), context)
+        return {}
+
+    def _group(self, context: Any) -> str:
+        """A new group in the Layers panel for each run."""
+        name, number = self.displayName(), 1
+        while context.project() and context.project().layerTreeRoot().findGroup(name) is not None:
+            number += 1
+            name = f"{self.displayName()} ({number})"
+        return name
+
+
+def _report(metrics: Json, feedback: Any) -> None:
+    for line in figure_lines(metrics):
+        feedback.pushInfo(line)
+    for note in metrics.get("notes", ()):
+        feedback.pushInfo(f"Note: {note}")

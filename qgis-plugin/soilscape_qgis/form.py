@@ -1,0 +1,148 @@
+"""From a process's description to its form."""
+
+from __future__ import annotations
+
+import html
+import re
+from typing import Any
+
+from qgis.core import Qgis, QgsProcessingException
+
+from .controls import Choice, Column, Control, Crs, Group, Input, Method, Number, Switch, Text
+from .layers import Layers
+from .server import Json
+from .typed import Schema, shown
+
+IN_VIEW = (
+    *("design", "points", "target", "model", "covariates", "layers", "uncertainties", "categorical"),
+    *("methods", "method", "transform", "area", "resolution", "units", "count", "thresholds", "clusters"),
+)
+"""In this order. Any other input is in view if it is required or one of few, and advanced if not."""
+FEW_INPUTS = 6
+SAMPLES = "points"
+COLUMN_NAMES = ("target", "columns", "column")
+MORE = Input(
+    "MORE",
+    "Further inputs",
+    "Inputs as the HTTP API takes them, which replace those of the form. "
+    'For example crs=local, or {"area": {"href": "/datasets/meuse/area.geojson"}}.',
+    {"type": "object"},
+    required=False,
+)
+
+
+class Form:
+    def __init__(self, process: Json) -> None:
+        self.process, self.inputs = process, process.get("inputs", {})
+        self.sources: list[Schema] = self.inputs.get(SAMPLES, {}).get("x-sources", [])
+        samples = SAMPLES in self.inputs and self._control(SAMPLES, has_samples=False)
+        has_samples = isinstance(samples, Layers) and samples.has_columns
+        self.controls = {
+            name: self._control(name, has_samples) for name in sorted(self.inputs, key=self._rank)
+        }
+
+    def parameters(self) -> list[Any]:
+        parameters = []
+        for name, control in [*self.controls.items(), (MORE.name, Text(MORE))]:
+            for parameter in control.parameters():
+                if not self._is_in_view(name):
+                    parameter.setFlags(parameter.flags() | Qgis.ProcessingParameterFlag.Advanced)
+                parameters.append(parameter)
+        return parameters
+
+    def values(self, given: Json, context: Any) -> Json:
+        values = {name: control.value(given, context) for name, control in self.controls.items()}
+        if not isinstance(more := Text(MORE).value(given, context) or {}, dict):
+            raise QgsProcessingException(f"{MORE.title}: give them by name.")
+        return {name: value for name, value in values.items() if value is not None} | more
+
+    def help(self) -> str:
+        """HTML, in which QGIS makes each line a paragraph."""
+        lines = [_escaped(part) for part in self.process.get("description", "").split("\n\n")]
+        methods = [control.offered for control in self.controls.values() if isinstance(control, Method)]
+        if offered := {name: schema for some in methods for name, schema in some.items()}:
+            lines += ["<h3>Methods and their parameters</h3>", *map(_summary, offered.values())]
+        if self.sources:
+            how = f"Under {MORE.title}, write points.source=NAME; points.PARAMETER=…; target=…"
+            lines += ["<h3>Sources of points</h3>", how, *map(_summary, self.sources)]
+        return "\n".join(lines)
+
+    def _control(self, name: str, has_samples: bool) -> Control:
+        about = self.inputs[name]
+        is_column = has_samples and _names_columns(name, about.get("description", ""))
+        # Points may come from a source instead, and then there is no layer whose fields could be chosen.
+        required = about.get("minOccurs", 1) > 0 and not (self.sources and (name == SAMPLES or is_column))
+        input = Input(name, _title(name, about), about.get("description", ""), about["schema"], required)
+        if "x-media-types" in about:
+            return Layers(input, about["x-media-types"], several=about.get("maxOccurs", 1) != 1)
+        if "x-algorithm" in about and "oneOf" in input.item:
+            return Method(input)
+        return _plain_control(input, has_samples, is_column)
+
+    def _is_in_view(self, name: str) -> bool:
+        if name not in self.inputs:
+            return False
+        if self.inputs[name].get("minOccurs", 1) > 0 or len(self.inputs) <= FEW_INPUTS:
+            return True
+        if name in ("area", "resolution"):
+            return "covariates" not in self.inputs
+        return name in IN_VIEW and not (name == "model" and SAMPLES in self.inputs)
+
+    def _rank(self, name: str) -> int:
+        """Required files come before the settings that are about them."""
+        if name in IN_VIEW:
+            return IN_VIEW.index(name)
+        return -1 if self._is_in_view(name) and "x-media-types" in self.inputs[name] else len(IN_VIEW)
+
+
+def _plain_control(input: Input, has_samples: bool, is_column: bool) -> Control:
+    kind = input.schema.get("type")
+    if input.item.get("type") == "string":
+        if "enum" in input.item:
+            return Choice(input)
+        if is_column:
+            return Column(input, SAMPLES)
+        if input.name == "crs":
+            return Crs(input)
+    if kind in ("integer", "number"):
+        return Number(input)
+    # A tick box cannot be left unset.
+    if kind == "boolean" and (input.required or input.default is not None):
+        return Switch(input)
+    if members := input.schema.get("properties"):
+        return Group(input, {name: _member(input, name, has_samples) for name in members})
+    return Text(input)
+
+
+def _member(group: Input, name: str, has_samples: bool) -> Control:
+    schema = group.schema["properties"][name]
+    if (default := (group.default or {}).get(name)) is not None:
+        schema = schema | {"default": default}
+    title, description = f"{group.title}: {_title(name, schema).lower()}", schema.get("description", "")
+    required = group.required and name in group.schema.get("required", ())
+    input = Input(f"{group.name}_{name}", title, description, schema, required)
+    return _plain_control(input, has_samples, has_samples and _names_columns(name, description))
+
+
+def _names_columns(name: str, description: str) -> bool:
+    return name in COLUMN_NAMES or bool(re.match(r"(The|A) columns?\b", description))
+
+
+def _title(name: str, about: Json) -> str:
+    """In QGIS's sentence case, where the title is only the name again."""
+    title, words = about.get("title", name), name.replace("_", " ")
+    return words.capitalize() if title.lower() == words and not title.isupper() else title
+
+
+def _summary(algorithm: Schema) -> str:
+    members = [
+        name if (default := shown(schema.get("default"))) is None else f"{name}={default}"
+        for name, schema in algorithm["properties"].items()
+        if name not in ("name", "source")
+    ]
+    what = algorithm.get("description", "").partition("\n\n")[0]
+    return f"<b>{_escaped(algorithm['title'])}</b>: {_escaped(what)} <i>{_escaped('; '.join(members))}</i>"
+
+
+def _escaped(text: str) -> str:
+    return html.escape(" ".join(text.split()), quote=False)

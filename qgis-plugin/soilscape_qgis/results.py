@@ -1,0 +1,89 @@
+"""A process's outputs, as QGIS declares them and as layers."""
+
+from __future__ import annotations
+
+import csv
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsProcessingContext,
+    QgsProcessingOutputFile,
+    QgsProcessingOutputHtml,
+    QgsProcessingOutputRasterLayer,
+    QgsProcessingOutputVectorLayer,
+    QgsRasterLayer,
+    QgsVectorLayer,
+)
+
+from .server import Json
+from .styles import bands_of, style_raster, style_vector
+
+RASTERS, VECTORS = (".tif", ".tiff"), (".gpkg", ".geojson")
+MOST_BANDS = 12
+
+
+@dataclass(frozen=True)
+class Output:
+    id: str
+    file: str
+
+    @classmethod
+    def all_of(cls, process: Json) -> list[Output]:
+        """An output's title is its file's name. Of that, no system's folders or drives are kept."""
+        outputs = process.get("outputs", {}).items()
+        return [cls(id, PureWindowsPath(about.get("title", id)).name) for id, about in outputs]
+
+    def definition(self) -> Any:
+        suffix = Path(self.file).suffix
+        if suffix in RASTERS:
+            return QgsProcessingOutputRasterLayer(self.id, self.file)
+        if suffix in (*VECTORS, ".csv"):
+            return QgsProcessingOutputVectorLayer(self.id, self.file)
+        return (QgsProcessingOutputHtml if suffix == ".html" else QgsProcessingOutputFile)(self.id, self.file)
+
+
+def save_styles(files: list[Path]) -> None:
+    """Beside each raster, where QGIS looks whenever it opens one."""
+    for path in files:
+        if path.suffix in RASTERS:
+            _raster_layers(path, most=1)[0].saveNamedStyle(str(path.with_suffix(".qml")))
+
+
+def load(files: list[Path], group: str, context: Any) -> None:
+    """Places lie above maps, and the first map above the others."""
+    vectors = [QgsVectorLayer(str(path), path.stem) for path in files if path.suffix in VECTORS]
+    # Such as units.tif and sites.csv, which repeat a GeoPackage.
+    others = [path for path in files if path.stem not in [layer.name() for layer in vectors]]
+    vectors += [layer for path in others if path.suffix == ".csv" and (layer := _places(path)) is not None]
+    for layer in vectors:
+        style_vector(layer)
+    maps = [path for path in others if path.suffix in RASTERS]
+    rasters = [layer for path in maps for layer in _raster_layers(path, MOST_BANDS if path == maps[0] else 1)]
+    for height, layer in enumerate(reversed(vectors + rasters)):
+        details = QgsProcessingContext.LayerDetails(layer.name(), context.project())
+        details.forceName, details.groupName, details.layerSortKey = True, group, height
+        context.temporaryLayerStore().addMapLayer(layer)
+        context.addLayerToLoadOnCompletion(layer.id(), details)
+
+
+def _raster_layers(path: Path, most: int) -> list[Any]:
+    layers = []
+    for band in bands_of(path)[:most]:
+        name = path.stem if band.name in ("", path.stem) else f"{path.stem}: {band.name}"
+        layers.append(QgsRasterLayer(str(path), name))
+        style_raster(layers[-1], band)
+    return layers
+
+
+def _places(path: Path) -> Any:
+    """A layer of points, if the table has the columns x, y and crs."""
+    with path.open(encoding="utf-8", newline="") as table:
+        first = next(csv.DictReader(table), {})
+    if not {"x", "y", "crs"} <= set(first):
+        return None
+    layer = QgsVectorLayer(f"{path.as_uri()}?type=csv&xField=x&yField=y", path.stem, "delimitedtext")
+    layer.setCrs(QgsCoordinateReferenceSystem(first["crs"]))
+    return layer
