@@ -9,7 +9,7 @@ routes = Blueprint("workbench", __name__)
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
-    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    "frame-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
 NO_MARKUP = "require-trusted-types-for 'script'; trusted-types 'none'"
 """The browser then refuses to turn any string into markup, so users' text can only be text."""

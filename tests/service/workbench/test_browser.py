@@ -63,7 +63,13 @@ def test_from_upload_to_map_and_on_to_other_processes(browser, server, meuse):
         bench.press("Uncertainty of a stored model")
         expect(bench.field("covariates")).to_contain_text("dist.tif")
         bench.box("thresholds").fill("500 1000")
-        bench.run()
+        bench.unfold("More settings")
+        bench.box("quantiles").fill("0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975")
+        with open_output(server, bench.run(), "uncertainty") as raster:
+            bands = [f"Uncertainty: {name}" for name in raster.descriptions]
+        expect(page.get_by_label("Layer of the map").locator("option", has_text="Uncertainty")).to_have_text(
+            bands
+        )
         expect(page.get_by_label("Layer of the map").locator("option", has_text="Exceedance")).to_have_count(
             2
         )
@@ -212,6 +218,15 @@ def test_every_process_and_method_has_a_form(browser, server):
             bench.picker("method").select_option(method["title"])
             for name in method["properties"].keys() - {"name"}:
                 expect(bench.field(f"method.{name}")).to_have_count(1)
+
+
+def test_a_result_without_a_map_shows_its_report(browser, server, meuse):
+    inputs = {"points": server.upload(meuse / "points.csv"), "target": "zinc", "crs": "EPSG:28992"}
+    job = server.submit("compare", inputs | {"methods": ["idw", {"name": "idw", "power": 4}]})
+    with visit(browser, server, f"#{job}") as bench:
+        expect(bench.page.frame_locator("iframe").get_by_role("heading", level=1)).to_contain_text("zinc")
+        best = server.get(f"{job}/results/metrics").json()["best"]
+        expect(bench.page.locator(".scores thead")).to_contain_text(best)
 
 
 def test_progress_is_shown_and_a_job_can_be_cancelled(browser, server):

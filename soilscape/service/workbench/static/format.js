@@ -31,7 +31,10 @@ export function duration(start, end) {
 
 /** "block_size" and "Block Size" both become "Block size"; "CRS" stays. */
 export function sentenceCase(name) {
-  const words = name.replaceAll("_", " ").replace(/ [A-Z](?=[a-z])/g, (start) => start.toLowerCase());
+  const words = name
+    .replaceAll("_", " ")
+    .replace(/\bcrs\b/, "CRS")
+    .replace(/ [A-Z](?=[a-z])/g, (start) => start.toLowerCase());
   return words.charAt(0).toUpperCase() + words.slice(1);
 }
 

@@ -72,9 +72,7 @@ export function fileControl({ schema, title, path, describedBy, form, several = 
   let entries = [];
 
   function add(entry) {
-    // A file that is given again is a corrected one. Results of several jobs do share their names.
-    const isReplaced = (other) => !several || (entry.progress && other.name === entry.name);
-    entries.filter(isReplaced).forEach(drop);
+    if (!several) entries.forEach(drop);
     const remover = signButton("×", `Remove ${entry.name}`, () => {
       drop(entry);
       chooser.focus();

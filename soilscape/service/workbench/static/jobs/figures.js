@@ -67,7 +67,19 @@ export function figureTree(value) {
   ];
 }
 
-function scoreSection({ target, units, n, scores, baseline, validation, outside_applicability: outside }) {
+/** Where methods were compared, the scores are those of the `best`. */
+function scoreSection(figures) {
+  const {
+    target,
+    units,
+    n,
+    scores,
+    baseline,
+    validation,
+    best,
+    verdict,
+    outside_applicability: outside,
+  } = figures;
   const cells = (tag, ...texts) => texts.map((one) => element(tag, {}, one));
   const rows = Object.keys(SCORES)
     .filter((key) => key in scores)
@@ -76,7 +88,11 @@ function scoreSection({ target, units, n, scores, baseline, validation, outside_
       return element("tr", {}, name, cells("td", text(scores[key], key), text(baseline[key], key)));
     });
   const guess = "kappa" in scores ? "Commonest class" : "Training mean";
-  const head = element("thead", {}, element("tr", {}, cells("th", "Held-out score", "This map", guess)));
+  const head = element(
+    "thead",
+    {},
+    element("tr", {}, cells("th", "Held-out score", best ?? "This map", guess)),
+  );
   const sentences = [
     validation?.description && `${counted(n, "sample")}, validated on ${validation.description}.`,
     outside > 0 &&
@@ -86,6 +102,7 @@ function scoreSection({ target, units, n, scores, baseline, validation, outside_
     "section",
     {},
     element("h2", {}, `Scores for ${target}`, typeof units === "string" && ` (${units})`),
+    verdict && element("p", {}, verdict),
     element("table", { class: "scores" }, head, element("tbody", {}, rows)),
     element("p", { class: "help" }, sentences),
   );

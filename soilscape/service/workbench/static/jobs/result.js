@@ -39,6 +39,7 @@ export async function drawResult(results, viewer, signal) {
   const scene = rasters.length ? await sceneOfRasters(rasters) : undefined;
   signal.throwIfAborted();
   if (scene) viewer.show(scene);
+  else if (results.report?.href && !points) viewer.showReport(api.address(results.report.href));
   else viewer.clear();
   if (!points) return;
   const found = await api.preview(

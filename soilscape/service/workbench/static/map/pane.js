@@ -7,6 +7,7 @@ import { PLANE } from "./frame.js";
 import { isPlace } from "./scenes.js";
 
 const INK = "#26211c";
+const SOIL = "#c47a3a";
 const OUTLINE = new ol.Style({ stroke: new ol.Stroke({ color: "#8d8274", width: 1.25 }) });
 const MARKER = [
   new ol.Style({ image: new ol.Circle({ radius: 8, stroke: new ol.Stroke({ color: "white", width: 5 }) }) }),
@@ -89,7 +90,7 @@ export class Pane {
     fill(this.#legend, scale?.legend());
     this.#cells.setSource(theme?.raster ? cellSource(theme, scale, this.#frame) : null);
     this.#points.setStyle(
-      theme?.column ? colouredDots(theme.column, scale) : dot("white", theme?.raster ? 2.25 : 4),
+      theme?.column ? colouredDots(theme.column, scale) : theme?.raster ? dot("white", 2.25) : dot(SOIL, 4.5),
     );
   }
 

@@ -23,6 +23,8 @@ export class Raster {
     });
     const count = await tiff.getImageCount();
     const images = await Promise.all(Array.from({ length: count }, (_, index) => tiff.getImage(index)));
+    // While this tag is on its way, geotiff.js tells a second reader that there is none.
+    await images[0].fileDirectory.loadValue("GDAL_METADATA");
     const indices = Array.from({ length: images[0].getSamplesPerPixel() }, (_, index) => index);
     return new Raster(images, await Promise.all(indices.map((index) => describeBand(images[0], index))));
   }

@@ -52,6 +52,13 @@ export class Viewer {
   clear() {
     this.#scene = undefined;
     this.#stage.classList.remove("mapped");
+    this.#stage.querySelector("iframe")?.remove();
+  }
+
+  /** For a result that has no map. The frame runs no script. */
+  showReport(href) {
+    this.clear();
+    this.#stage.append(element("iframe", { src: href, title: "Report", sandbox: "" }));
   }
 
   /** `theme` names what to colour by. */
@@ -69,6 +76,7 @@ export class Viewer {
   }
 
   #load(scene) {
+    this.clear();
     this.#scene = scene;
     this.#frame = new Frame(scene);
     this.#frame.view.on("change:resolution", () => this.#measure());
