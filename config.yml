@@ -44,6 +44,8 @@ soilscape:
     queued_jobs: 1000          # unfinished jobs of one user
     storage_bytes: 200 GiB     # uploads and results of one user
     free_disk_bytes: 256 MiB   # with less left, uploads and jobs are refused
+    standing_maps: 20          # of one user
+    standing_seconds: 300      # the shortest time between the runs of one
     job_seconds: 172800
     # job_memory_bytes: 16 GiB   # by default three quarters of the machine's
 

@@ -37,6 +37,8 @@ class ServiceLimits(Parameters):
     queued_jobs: PositiveInt = 1000
     storage_bytes: ByteSize = ByteSize(200 * GIB)
     free_disk_bytes: ByteSize = ByteSize(256 * MIB)
+    standing_maps: NonNegativeInt = 20
+    standing_seconds: PositiveFloat = 300
     job_seconds: PositiveInt = 48 * 3600
     job_memory_bytes: ByteSize = Field(
         default_factory=lambda: ByteSize(psutil.virtual_memory().total * 3 // 4)

@@ -97,7 +97,7 @@ class Attempt:
                 checked = time.monotonic()
                 if self._is_due() and not self._report(job):
                     return "withdrawn", None
-                self._check_limits(checked - started)
+                self._check_limits(job, checked - started)
         return "stopped", None
 
     def _receive(self) -> tuple[str, Any] | None:
@@ -142,13 +142,11 @@ class Attempt:
         self.reported = (time.monotonic(), self.progress, self.step)
         return held
 
-    def _check_limits(self, seconds: float) -> None:
+    def _check_limits(self, job: JobRecord, seconds: float) -> None:
         limits = self.service.options.limits
-        if seconds > limits.job_seconds:
+        if seconds > (budget := job.delivery.get("seconds", limits.job_seconds)):
             raise Problem(
-                400,
-                "limit-exceeded",
-                f"The job took more time than the limit of {limits.job_seconds:,} seconds.",
+                400, "limit-exceeded", f"The job took more time than the limit of {budget:,.7g} seconds."
             )
         if self._memory() > limits.job_memory_bytes:
             most = limits.job_memory_bytes.human_readable()

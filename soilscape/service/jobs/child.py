@@ -16,6 +16,7 @@ from soilscape.core.contracts.process import Job
 from soilscape.core.engine import Threads
 from soilscape.core.errors import InputError
 from soilscape.core.execution import execute
+from soilscape.core.monitoring.unattended import Unattended
 from soilscape.core.progress import Progress
 from soilscape.service.instance import Service, installed
 from soilscape.service.jobs.documents import described
@@ -82,7 +83,8 @@ def _run(service: Service, record: JobRecord, tell: Callable[..., None]) -> dict
         job = Job(
             work / OUTPUTS, service.registry, engine, options.input_limits, progress, network=options.network
         )
-        files = execute(process, job)
+        unattended = record.delivery.get("unattended")
+        files = Unattended(**unattended).execute(process, job) if unattended else execute(process, job)
     for stray in set(job.folder.iterdir()) - set(files.values()):
         stray.rename(work / f"stray-{stray.name}")
     flush(*files.values(), job.folder)

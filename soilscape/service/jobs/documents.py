@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import quote
 
 from soilscape.core.contracts.process import Process
+from soilscape.core.monitoring.unattended import UPDATE
 from soilscape.service.instance import Service
 from soilscape.service.store.jobs import JobRecord
 from soilscape.service.store.tokens import ANONYMOUS
@@ -60,7 +61,7 @@ def described(process: Process, files: Mapping[str, Path]) -> dict[str, dict[str
             "bytes": files[output.id].stat().st_size,
             "schema": output.schema and dict(output.schema),
         }
-        for output in process.outputs()
+        for output in (UPDATE, *process.outputs())
         if output.id in files
     }
 

@@ -42,7 +42,7 @@ def submit(
 ) -> JobRecord:
     """Queue a request for the process `name`. Whatever needs no file's content is refused here."""
     declaration, store = service.process(name), service.store
-    given = _decoded(body, service.options.limits.json_depth)
+    given = decoded(body, service.options.limits.json_depth)
     digest = hashlib.sha256(json.dumps([name, given], sort_keys=True).encode()).hexdigest()
     if earlier := store.jobs.repeated(owner, key, digest):
         return earlier
@@ -62,7 +62,7 @@ def submit(
     return job
 
 
-def _decoded(body: bytes, deepest: int) -> dict[str, Any]:
+def decoded(body: bytes, deepest: int) -> dict[str, Any]:
     try:
         given = from_json(body, allow_inf_nan=False)
     except ValueError as error:

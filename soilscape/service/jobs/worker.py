@@ -12,6 +12,7 @@ from soilscape.service.instance import Service
 from soilscape.service.jobs.attempt import Attempt
 from soilscape.service.jobs.callbacks import send_callbacks
 from soilscape.service.problems import Problem
+from soilscape.service.standing.schedule import tend_standing_maps
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +29,7 @@ def working(service: Service) -> Iterator[None]:
         *[(partial(_run_next_job, service, quick), 0.0)] * options.quick_jobs,
         (partial(_attend, service, name), options.lease_seconds / 4),
         (partial(send_callbacks, service), 2 * POLL_SECONDS),
+        (partial(tend_standing_maps, service), 2 * POLL_SECONDS),
         (partial(expire, service), 600),
     ]
     threads = [threading.Thread(target=_repeat, args=(service, *duty), daemon=True) for duty in duties]

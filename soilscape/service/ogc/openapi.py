@@ -8,6 +8,7 @@ import yaml
 
 from soilscape.core.contracts.registry import Registry
 from soilscape.service.ogc.descriptions import description
+from soilscape.service.standing.openapi import add_standing_maps
 
 
 def openapi_document(registry: Registry, metadata: dict[str, Any]) -> dict[str, Any]:
@@ -19,6 +20,7 @@ def openapi_document(registry: Registry, metadata: dict[str, Any]) -> dict[str, 
         document["paths"][f"/processes/{name}/execution"] = {
             "post": _execution(generic, description(name, registry))
         }
+    add_standing_maps(document, registry)
     return document
 
 

@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -25,7 +25,7 @@ class JobRecord:
     base: str
     """The service's URL as the submitter knew it."""
     delivery: dict[str, Any]
-    """The request's `response`, `outputs` and `subscriber`."""
+    """The request's `response`, `outputs` and `subscriber`; a standing map's `seconds` and `unattended`."""
     uses: list[str]
     """The uploads and jobs that its inputs come from."""
     digest: str
@@ -81,14 +81,17 @@ class Jobs:
     folder: Folder
     limits: ServiceLimits
 
-    def add(self, job: JobRecord, request: bytes) -> JobRecord:
-        """Queue `job`, or return the one that got its idempotency key first."""
+    def add(
+        self, job: JobRecord, request: bytes, also: Callable[[Connection], None] = lambda _: None
+    ) -> JobRecord:
+        """Queue `job`, or return the one that got its idempotency key first. `also` joins the transaction."""
         with self.folder.staging(len(request)) as staging:
             (staged := staging / "job").mkdir()
             (file := staged / self.folder.request(job.id).name).write_bytes(request)
             flush(file, staged)
             try:
                 with self.engine.begin() as connection:
+                    also(connection)
                     connection.execute(insert(jobs).values(asdict(job)))
                     self._check_room(connection, job.owner)
                     write_log(connection, job.id, "Accepted")

@@ -99,6 +99,11 @@ tokens = Table(
     UniqueConstraint("sha256", name="one_token_per_hash"),
 )
 
+holds = Table(
+    "holds", metadata, Column("held", Text, primary_key=True), Column("holder", Text, primary_key=True)
+)
+"""The uploads and jobs that standing maps need."""
+
 keys = Table("keys", metadata, Column("name", Text, primary_key=True), Column("secret", Text, nullable=False))
 
 workers = Table(

@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, func, select
 
 from soilscape.service.problems import Problem
-from soilscape.service.store.tables import jobs, uploads
+from soilscape.service.store.tables import holds, jobs, uploads
 
 UNFINISHED = ("accepted", "running")
 
@@ -20,7 +20,9 @@ def check_storage(connection: Connection, owner: str, limit: int, more: int = 0)
 
 
 def check_unused(connection: Connection, owner: str, id: str) -> None:
-    """Refuse to delete an upload or a result that is an input of an unfinished job."""
+    """Refuse to delete an upload or a result that is an input of an unfinished job, or a standing map's."""
+    if holder := connection.scalar(select(holds.c.holder).filter_by(held=id).limit(1)):
+        raise Problem(409, "in-use", f"The standing map {holder} needs this. Change or delete it first.")
     waiting = select(jobs.c.id, jobs.c.uses).where(jobs.c.owner == owner, jobs.c.status.in_(UNFINISHED))
     for job, uses in connection.execute(waiting).all():
         if id in uses:

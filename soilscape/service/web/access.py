@@ -77,7 +77,7 @@ def protect(response: Response) -> Response:
         headers["WWW-Authenticate"] = 'Bearer realm="Soilscape"'
     if request.origin in service().options.access.origins:
         headers["Access-Control-Allow-Origin"] = request.origin
-        headers["Access-Control-Allow-Methods"] = "GET, HEAD, POST, DELETE"
+        headers["Access-Control-Allow-Methods"] = "GET, HEAD, POST, PUT, DELETE"
         headers["Access-Control-Allow-Headers"] = (
             "Authorization, Content-Type, Idempotency-Key, Prefer, Range"
         )

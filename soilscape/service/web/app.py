@@ -10,6 +10,7 @@ from soilscape.core.errors import InputError, SoilscapeError
 from soilscape.service import workbench
 from soilscape.service.instance import Service
 from soilscape.service.problems import Problem
+from soilscape.service.standing import web as standing
 from soilscape.service.web import access, catalogue, execution, files, jobs, operations, results
 from soilscape.service.web.exchange import answer, wants_html
 
@@ -21,7 +22,7 @@ def create_app(service: Service) -> Flask:
     app.json.sort_keys = False  # type: ignore[attr-defined]
     app.url_map.strict_slashes = False
     app.extensions |= {"soilscape": service, "pygeoapi": catalogue.pygeoapi_of(service)}
-    for part in (operations, access, catalogue, execution, jobs, results, files, workbench):
+    for part in (operations, access, catalogue, execution, jobs, results, files, standing, workbench):
         app.register_blueprint(part.routes)
     app.before_request(_check_address)
     app.register_error_handler(Exception, _explain)

@@ -61,9 +61,13 @@ def pygeoapi_of(instance: Service) -> API:
 def landing() -> Response:
     document = _from_pygeoapi(landing_page)
     kept = [one for one in document["links"] if one["rel"] not in NOT_SERVED and "ld+json" not in one["type"]]
+    for one in kept:
+        if one["type"] == "text/html" and "HTML" not in one["title"]:
+            one["title"] += " as HTML"
     document["links"] = [
         *kept,
         link(f"{base_url()}/workbench/", "related", "Workbench", "text/html"),
+        link(f"{base_url()}/standing-maps", "related", "Standing maps"),
         link(f"{base_url()}/conformance", f"{RELATIONS}/conformance", "Conformance"),
         link(f"{base_url()}/files", "related", "Uploads"),
         link(f"{base_url()}/datasets", "related", "Data sets"),
