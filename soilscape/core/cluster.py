@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
+from itertools import cycle
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -78,24 +79,31 @@ class _Dask:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             shared = self.client.submit(pickle.loads, pickle.dumps(task), key=f"job-{uuid4().hex}")
-        window = 2 * self._wait_for_workers()
+        threads = self._wait_for_workers()
         pending: deque[Any] = deque()
-        for item in items:
-            pending.append(self.client.submit(_call, shared, pickle.dumps(item), key=f"part-{uuid4().hex}"))
-            if len(pending) > window:
+        # Left to itself, Dask would queue the first parts on the one worker that holds the task.
+        for item, worker in zip(items, cycle(threads)):
+            preferred = {"workers": [worker], "allow_other_workers": True}
+            pending.append(
+                self.client.submit(_call, shared, pickle.dumps(item), key=f"part-{uuid4().hex}", **preferred)
+            )
+            if len(pending) > 2 * len(threads):
                 yield self._result(pending.popleft())
         while pending:
             yield self._result(pending.popleft())
 
-    def _wait_for_workers(self) -> int:
-        """The cluster's threads."""
+    def _wait_for_workers(self) -> list[str]:
+        """The worker of each of the cluster's threads, taking turns."""
         try:
             self.client.wait_for_workers(1, timeout=self.patience)
-            return sum(self.client.nthreads().values())
+            counts = self.client.nthreads()
         except TimeoutError:
-            raise ClusterError("The Dask cluster has no worker.") from None
+            counts = {}
         except OSError as error:
             raise ClusterError("The connection to the Dask scheduler was lost.") from error
+        if not counts:
+            raise ClusterError("The Dask cluster has no worker.")
+        return [worker for turn in range(max(counts.values())) for worker in counts if counts[worker] > turn]
 
     def _result(self, future: Any) -> Any:
         from distributed import CancelledError, KilledWorker

@@ -16,7 +16,7 @@ class Interpolate(MappingProcess):
     name = "interpolate"
     title = "Interpolate samples"
 
-    method: MethodChoice = Field("kriging", validate_default=True)
+    method: MethodChoice = Field("auto", validate_default=True)
     """A method's name, or an object with `name` and parameters."""
 
     def run(self, job: Job) -> None:

@@ -30,7 +30,7 @@ class Predict(CovariateInputs, MappingProcess):
     """The samples: CSV, xlsx, GeoJSON, GeoPackage or a zipped shapefile. Not needed with `model`."""
     target: Names = Field((), max_length=100)
     """The column to map, or several."""
-    method: MethodChoice = Field("qrf", validate_default=True)
+    method: MethodChoice = Field("auto", validate_default=True)
     """A method's name, or an object with `name` and parameters."""
     model: ModelZip | None = None
     """The model.zip of an earlier job, in place of samples."""

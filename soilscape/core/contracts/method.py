@@ -65,6 +65,11 @@ class Method(Algorithm):
         for member in self.wrapped():
             member.check(samples)
 
+    @property
+    def title(self) -> str:
+        """The name that the user chose, without the wrappers that `transform` and `position` add."""
+        return next(self.wrapped()).title if self.name in ("transform", "position") else self.name
+
     def wrapped(self) -> Iterator["Method"]:
         """The methods among this one's parameters."""
         for _, value in self:

@@ -71,7 +71,7 @@ class Layers:
                 )
         with blame("legends"):
             labels = read_legends(legends, {layer.name: layer.file.stem for layer in layers}, limits, note)
-        layers = [replace(one, labels=labels[one.name]) if one.name in labels else one for one in layers]
+        layers = [_labelled(one, labels[one.name]) if one.name in labels else one for one in layers]
         return cls(tuple(sorted(layers, key=lambda layer: layer.name)))
 
     @property
@@ -113,6 +113,14 @@ class Layers:
                 raise InputError(f"'{layer.name}' is given as a class layer, but holds fractions.")
             columns[layer.name] = Column(values, layer.labels)
         return columns
+
+
+def _labelled(layer: Layer, legend: Mapping[int, str]) -> Layer:
+    """The classes of a polygon layer have made-up codes; the legend's codes are their labels."""
+    if isinstance(layer.source, Polygons) and layer.labels is not None:
+        by_text = {str(code): label for code, label in legend.items()}
+        legend = {code: by_text.get(text, text) for code, text in layer.labels.items()}
+    return replace(layer, labels=legend)
 
 
 def _layers_of(file: File, classes: set[str], limits: Limits, note: Note) -> list[Layer]:

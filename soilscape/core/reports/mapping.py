@@ -52,13 +52,10 @@ def write_mapping_report(
             "The USDA class of the predicted sand, silt and clay.", Preview.of(job.path(TEXTURE))
         )
         sections.insert(0, Section("Texture", [texture]))
-    first = model.predictors[0]
-    method = first.fitted.method
-    while method.name in ("transform", "position"):
-        method = next(method.wrapped())
+    method = model.predictors[0].fitted.method
     count = max(len(one.samples) for one in model.predictors)
     lead = (
-        f"Mapped with {method.name} from {counted(count, 'sample')}"
+        f"Mapped with {method.title} from {counted(count, 'sample')}"
         + (f" and {counted(len(model.covariates), 'covariate')}" if model.covariates else "")
         + f". Validated on {metrics.get('validation', {}).get('description')}."
     )

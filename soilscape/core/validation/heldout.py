@@ -78,7 +78,7 @@ def hold_out(
     )
     task = _Fold(method, learner, samples, plan, replace(context, threads=1, progress=Progress()), share)
     results = list(
-        progress.track(job.engine.map(task, _splits(plan)), plan.fits, f"Validating {method.name}")
+        progress.track(job.engine.map(task, _splits(plan)), plan.fits, f"Validating {method.title}")
     )
     prediction = Prediction.join([part for part, _ in results]).take(
         np.argsort(np.lexsort((index, fold, repeat)))

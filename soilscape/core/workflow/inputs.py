@@ -125,7 +125,7 @@ class ModellingInputs(Parameters):
     """The scale on which the target is modelled. Maps and scores stay in the target's own units."""
     position: Position | None = None
     """Coordinates as covariates: none, xy, corners, or distances to a lattice such as 5x5. By default none,
-    or 5x5 where a learner has no other covariate in `interpolate`."""
+    though `auto` adds its own; and 5x5 where a learner has no other covariate in `interpolate`."""
     validation: Validation = Validation()
     """How samples are held out for the scores and for calibrating the intervals."""
     test_points: PointsFile | None = None

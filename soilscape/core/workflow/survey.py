@@ -8,7 +8,7 @@ import numpy as np
 from soilscape.core.arrays import Floats, Ints, Mask
 from soilscape.core.contracts.process import Job
 from soilscape.core.contracts.samples import Places, Samples
-from soilscape.core.contracts.source import FETCHED, PointSource
+from soilscape.core.contracts.source import PointSource, fetched_units
 from soilscape.core.data.columns import Column, places_of
 from soilscape.core.data.crs import crs_name, metric_crs, reproject
 from soilscape.core.data.files import File
@@ -16,7 +16,6 @@ from soilscape.core.data.layers import Layers
 from soilscape.core.data.locations import Locations, Where, locate_rows
 from soilscape.core.data.reading import read_table
 from soilscape.core.data.tables import Table, rows_text
-from soilscape.core.data.writing import write_csv
 from soilscape.core.errors import InputError, blame, counted, unknown
 from soilscape.core.validation.inner import joined
 from soilscape.core.workflow.inputs import CovariateInputs, SampleInputs
@@ -80,8 +79,7 @@ def open_covariates(inputs: CovariateInputs, job: Job) -> Layers:
 def read_points(points: File | PointSource, job: Job, wanted: Sequence[str] = ()) -> Table:
     """The table of a file, or of a point source. A fetched table is kept with the job."""
     if isinstance(points, PointSource):
-        write_csv(job.path(FETCHED), points.fetch(job))
-        points = File.at(job.path(FETCHED))
+        points = points.table(job)
     return read_table(points, job.limits, job.note, wanted)
 
 
@@ -98,6 +96,8 @@ def read_survey(
     with blame("points"):
         table = read_points(inputs.points, job, () if inputs.labels else inputs.target)
         located = locate_rows(table, Where(inputs.x, inputs.y, inputs.crs, others), job.note)
+    if isinstance(inputs.points, PointSource):
+        inputs = inputs.model_copy(update={"units": fetched_units(table, inputs.units)})
     targets = target_columns(inputs, table, located, legacy, job)
     with blame("columns"):
         from_table = table_columns(table, covariates, layers, list(targets), job)

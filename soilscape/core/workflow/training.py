@@ -49,6 +49,8 @@ def needs_covariates(method: Method) -> bool:
 
 def wrapped(method: Method, inputs: ModellingInputs, context: Context) -> Method:
     """The method inside the wrappers that `position` and `transform` ask for."""
+    if inputs.position == "none" and method.name == "auto":
+        method = method.model_copy(update={"coordinates": False})
     if inputs.position not in (None, "none"):
         with blame("position"):
             method = context.method("position", method=method, fields=inputs.position)
@@ -101,7 +103,7 @@ class Training:
             method, samples, plan, self.context, self.job, progress.part(0, share), self.importance, learner
         )
         held_out = self._predicted_only(held_out, samples)
-        progress(share, f"Fitting {method.name} to all samples")
+        progress(share, f"Fitting {method.title} to all samples")
         context = replace(self.context, progress=progress.part(share, 1))
         joint = learner(samples, None, context) if learner else None
         fitted = joint.fitted if joint else context.fit(method, samples)

@@ -11,6 +11,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pyproj import Transformer
 
 from soilscape import InputError
+from soilscape.core.data.files import File
+from soilscape.core.data.layers import Layers
+from soilscape.core.limits import Limits
 from tests.made import CRS, NORTH, SIDE, WEST, bands, notes
 
 
@@ -108,6 +111,22 @@ def test_a_polygon_layer_does_as_its_raster(run, landscape):
     layer = polygons(landscape.folder / "rock.geojson", [(map(int, box), row) for box, row in boxes])
     result = run("predict", **landscape.inputs(covariates=[landscape.covariates[0], layer], categorical=[]))
     assert_array_equal(the_map(result), the_map(run("predict", **landscape.inputs())))
+
+
+def test_a_legend_labels_the_codes_of_a_polygon_layer(landscape):
+    halves = [
+        ((WEST, NORTH - 1000, WEST + 500, NORTH), {"code": 2}),
+        ((WEST + 500, NORTH - 1000, WEST + 1000, NORTH), {"code": 1}),
+    ]
+    (legend := landscape.folder / "side_legend.csv").write_text("value,label\n1,East\n2,West\n")
+    layers = Layers.open(
+        [File.at(polygons(landscape.folder / "side.geojson", halves))],
+        ["side"],
+        [File.at(legend)],
+        Limits(),
+        print,
+    )
+    assert layers.at(np.array([[WEST + 1.0, NORTH - 1]]), CRS, print)["side"].texts() == ["West"]
 
 
 def test_a_class_that_no_sample_has_is_noted_with_its_area(run, landscape):

@@ -1,0 +1,23 @@
+"""Runs every speed and memory benchmark, or those named: python -m benchmarks [NAME ...]"""
+
+import subprocess
+import sys
+
+BENCHMARKS = {
+    "forest": ["forest"],
+    "kriging": ["kriging", "speed"],
+    "samples": ["kriging", "memory"],
+    "learners": ["learners"],
+    "regional": ["jobs", "regional"],
+    "scaling": ["jobs", "scaling"],
+    "warm": ["jobs", "warm"],
+    "patterns": ["patterns"],
+    "load": ["load"],
+}
+
+if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
+    sys.exit(f"There is no benchmark '{unknown.pop()}'. Choose from: {', '.join(BENCHMARKS)}.")
+for name in sys.argv[1:] or BENCHMARKS:
+    module, *arguments = BENCHMARKS[name]
+    print(f"\n== {name}", flush=True)
+    subprocess.run([sys.executable, "-m", f"benchmarks.{module}", *arguments], check=True)
