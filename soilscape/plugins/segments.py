@@ -203,6 +203,7 @@ def _judged(
         settings={"size": blocks.size, "shift": blocks.shift, "classes": counts},
         gain=quality.contrast - tiles.contrast,
         distances=partial(divergences, pooled(signatures, segments)),
+        class_layers=[name for name, one in classes.items() if not one.sliced],
     )
 
 

@@ -12,7 +12,6 @@ from soilscape.core.contracts.samples import Task
 from soilscape.core.data.cog import Bands
 from soilscape.core.data.files import File
 from soilscape.core.data.layers import Layer
-from soilscape.core.data.legends import read_legends
 from soilscape.core.data.writing import write_csv, write_json
 from soilscape.core.errors import blame
 from soilscape.core.reports.blocks import Section
@@ -44,8 +43,8 @@ class CompareMaps(Process):
     reference_layer: str | None = None
     """The band or attribute of `reference`, if it has several."""
     map_legend: TableFile | None = None
-    """A table with `value` and `label` for the map. Classes are matched by label where both maps have
-    labels, else by code; codes with one label form one class."""
+    """A table with `value`, a code or a polygon's text, and `label` for the map. Classes are matched by
+    label where both maps have labels, else by code; values with one label form one class."""
     reference_legend: TableFile | None = None
     """The same for the reference."""
     cutoff: float | None = Field(None, gt=0)
@@ -59,7 +58,7 @@ class CompareMaps(Process):
             _layer("reference", self.reference, self.reference_layer, self.reference_legend, job),
             replace(job, progress=job.progress.part(0, 0)),
         )
-        task, cells = self.task or overlay.task(), int(overlay.valid.sum())
+        task, cells = self.task or overlay.task(job), int(overlay.valid.sum())
         job.progress(0.4, "Comparing the maps")
         metrics, sections = (
             _classes(overlay, job) if task == "classes" else _values(overlay, self.cutoff, job)
@@ -76,16 +75,15 @@ class CompareMaps(Process):
 
 
 def _layer(side: str, file: File, name: str | None, legend: File | None, job: Job) -> Layer:
+    from soilscape.core.patterns.matching import with_legend
     from soilscape.core.patterns.reading import one_layer
 
     with blame(side):
         layer = one_layer(file, name, f"{side}_layer", job)
     if not legend:
         return layer
-    # The input says whose legend this is, so it may have any name.
-    stems = {layer.name: legend.stem.removesuffix("_legend")}
     with blame(f"{side}_legend"):
-        return replace(layer, labels=read_legends([legend], stems, job.limits, job.note)[layer.name])
+        return with_legend(layer, legend, job)
 
 
 def _classes(overlay: "Overlay", job: Job) -> tuple[dict[str, Any], list[Section]]:

@@ -19,7 +19,7 @@ from soilscape.core.reports.page import write_report
 
 if TYPE_CHECKING:
     from soilscape.core.patterns.agreement import Survey
-    from soilscape.core.patterns.evaluation import Setting
+    from soilscape.core.patterns.evaluation import Evaluation, Setting
     from soilscape.core.patterns.outputs import Landscape
 
 POLYGONS = Output("units.gpkg", "The units as polygons, with all their statistics.")
@@ -56,7 +56,8 @@ class Pattern(Process):
     cut_height: float | None = Field(None, gt=0)
     """In place of `clusters`: the height at which the dendrogram is cut."""
     similar_to: Annotated[int, Field(ge=1)] | tuple[float, float] | None = None
-    """A unit's number, or [x, y] of a place in it, in the map's CRS. Maps each unit's distance from it."""
+    """A unit's number, or [x, y] of a place in it, in the finest layer's CRS. Maps how unlike the other
+    units are to it."""
     survey: LayerFile | None = None
     """A surveyed soil map, as polygons or a raster of classes, to hold the units against."""
     survey_layer: str | None = None
@@ -84,13 +85,13 @@ class Pattern(Process):
         from soilscape.core.patterns.evaluation import sweep
         from soilscape.core.patterns.outputs import Landscape, find_unit
 
-        stack, survey = self._read(replace(job, progress=job.progress.part(0, 0.15)))
+        layers = self._open(job)
+        stack, survey = self._read(layers, replace(job, progress=job.progress.part(0, 0.15)))
         settings = self._settings(Scope(job.registry))
         result, rows = sweep(settings, stack, survey, replace(job, progress=job.progress.part(0.15, 0.75)))
-        if not result.scores["gain"] > 0:
-            job.note("These units do no better than square tiles.")
+        _note_doubts(result, job)
         with blame("similar_to"):
-            example = find_unit(result, self.similar_to) if self.similar_to else None
+            example = find_unit(result, self.similar_to, layers.rasters[0].grid) if self.similar_to else None
         clusters = None
         if self.clusters or self.cut_height:
             job.progress(0.75, "Clustering the units")
@@ -107,16 +108,20 @@ class Pattern(Process):
         changes = [dict(zip(self.sweep, one, strict=True)) for one in itertools.product(*self.sweep.values())]
         return [(change, parse(type(self.method), dict(self.method) | change, scope)) for change in changes]
 
-    def _read(self, job: Job) -> tuple[Stack, "Survey | None"]:
+    def _open(self, job: Job) -> Layers:
+        with blame("layers"):
+            layers = Layers.open(self.layers, self.categorical, self.legends, job.limits, job.note)
+        known = {name.casefold() for layer in layers.layers for name in (layer.name, layer.file.stem)}
+        for name in self.categorical:
+            if name.casefold() not in known:
+                raise InputError(unknown("layer", name, layers.names), "categorical")
+        return layers
+
+    def _read(self, layers: Layers, job: Job) -> tuple[Stack, "Survey | None"]:
         from soilscape.core.patterns.agreement import Survey
         from soilscape.core.patterns.reading import one_layer, read_stack
 
         with blame("layers"):
-            layers = Layers.open(self.layers, self.categorical, self.legends, job.limits, job.note)
-            known = {name.casefold() for layer in layers.layers for name in (layer.name, layer.file.stem)}
-            for name in self.categorical:
-                if name.casefold() not in known:
-                    raise InputError(unknown("layer", name, layers.names), "categorical")
             stack = read_stack(layers, replace(job, progress=job.progress.part(0, 0.8)))
         if not self.survey:
             return stack, None
@@ -142,6 +147,23 @@ class Pattern(Process):
         write_report(
             job.path(REPORT), title, lead(result), sections(landscape, survey, swept, rows), job.notes
         )
+
+
+def _note_doubts(result: "Evaluation", job: Job) -> None:
+    from soilscape.core.patterns.classes import looks_like_codes
+
+    stack = result.stack
+    if doubtful := [
+        layer.name
+        for layer, plane in zip(stack.layers, stack.values, strict=True)
+        if layer.labels is None and looks_like_codes(plane[stack.valid])
+    ]:
+        job.note(
+            f"Taken as values, though they are a few whole numbers: {listing(doubtful)}. "
+            "Name any that are class codes in `categorical`."
+        )
+    if not result.scores["gain"] > 0:
+        job.note("These units do no better than square tiles.")
 
 
 def _write_units(landscape: "Landscape", job: Job) -> None:

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import rasterio
 import shapely
 from affine import Affine
 from scipy.spatial.distance import pdist
@@ -67,6 +68,46 @@ def test_classes_are_matched_by_label_or_else_by_code(run, raster):
     assert "<script>" not in bare["report"].read_text()
 
 
+def test_a_legend_need_not_list_every_code(run, raster):
+    legend = pd.DataFrame({"value": [1, 2], "label": ["Podzol", "Gley"]})
+    same = raster("a", CLASSES)
+    assert run("compare-maps", map=same, reference=same, map_legend=legend).metrics["scores"]["accuracy"] == 1
+
+
+def test_a_legend_adds_to_the_labels_in_the_file(run, raster):
+    labelled = raster("a", CLASSES)
+    with rasterio.open(labelled, "r+") as dataset:
+        dataset.update_tags(1, CLASS_0="Podzol", CLASS_1="Gley", CLASS_2="Stagnogley")
+    merged = pd.DataFrame({"value": [2], "label": ["Gley"]})
+    scores = run("compare-maps", map=labelled, map_legend=merged, reference=labelled).metrics["scores"]
+    assert scores["accuracy"] == pytest.approx((CLASSES < 2).mean())
+
+
+def test_legends_translate_the_codes_or_the_text_of_polygons(run, raster, tmp_path):
+    halves = np.array([shapely.box(WEST + x, NORTH - 1200, WEST + x + 800, NORTH) for x in (0, 800)])
+    write_geopackage(tmp_path / "survey.gpkg", halves, {"code": [1, 0], "symbol": ["Hn21", "pZg"]}, CRS)
+    inputs = {"map": raster("a", 1 - np.indices((60, 80))[1] // 40), "reference": tmp_path / "survey.gpkg"}
+    by_code = pd.DataFrame({"value": [1, 0], "label": ["Podzol", "Gley"]})
+    by_text = by_code.assign(value=["Hn21", "pZg"])
+    for more in (
+        {"reference_layer": "code", "reference_legend": by_code},
+        {"map_legend": by_code, "reference_legend": by_text},
+    ):
+        assert run("compare-maps", **inputs, **more).metrics["scores"]["accuracy"] == 1
+    assert "no class in common" in notes(run("compare-maps", **inputs))
+    for legend, message in ((by_code, "some of: Hn21, pZg"), (by_text.assign(value="pZg"), "or a second")):
+        with pytest.raises(InputError, match=f"reference_legend: .*{message}"):
+            run("compare-maps", **inputs, reference_legend=legend)
+
+
+def test_whole_numbers_as_values(run, raster):
+    many = raster("a", (100 + 20 * smooth(0)).astype("uint8"))
+    assert "compared as values" in notes(run("compare-maps", map=many, reference=many))
+    with rasterio.open(many, "r+") as dataset:
+        dataset.write_colormap(1, {code: (code, 0, 0) for code in range(256)})
+    assert run("compare-maps", map=many, reference=many, task="values").metrics["scores"]["rmse"] == 0
+
+
 def test_polygons_in_another_crs_are_aligned(run, raster, tmp_path):
     halves = np.array([shapely.box(WEST + x, NORTH - 1200, WEST + x + 800, NORTH) for x in (0, 800)])
     polygons = tmp_path / "survey.gpkg"
@@ -91,7 +132,7 @@ def test_values_on_another_grid_give_differences_scores_and_variograms(run, rast
     mapped, coarse = smooth(0, (30, 40)), smooth(1, (15, 15), 1)
     result = run(
         "compare-maps",
-        map=raster("a", np.array([mapped, mapped * 0]), names=["ph", "sd"]),
+        map=raster("a", np.array([mapped * 0, mapped]), names=["sd", "ph"]),
         map_layer="pH",
         reference=raster("b", coarse, TRANSFORM @ Affine.scale(2), names=["ph"]),
         cutoff=450,

@@ -17,6 +17,7 @@ from soilscape.core.contracts.pattern import Units
 from soilscape.core.errors import LimitError, PluginError
 from tests.core.patterns.made import smooth, textures
 from tests.made import CRS, NORTH, TRANSFORM, WEST, bands, notes, write_raster
+from tests.service.live import Live
 
 DOCS = Path(__file__).parents[2] / "docs" / "patterns.md"
 FORTY = {"name": "supercells", "count": 40}
@@ -74,6 +75,7 @@ def test_segments_cluster_by_texture_and_are_compared_with_a_chosen_one(run, tmp
     page = result["report"].read_text()
     assert "<script>" not in page
     assert "dendrogram" in page
+    assert re.search("Tiles.+ V-measure", page)
 
 
 def test_a_sweep_gives_the_outputs_of_the_recommended_setting(run, clay):
@@ -124,9 +126,48 @@ def test_layers_on_other_grids_are_aligned_and_lost_cells_noted(run, clay, tmp_p
     ],
 )
 def test_degrees_and_web_mercator_give_true_hectares(run, tmp_path, crs, transform):
-    result = run("pattern", layers=write_raster(tmp_path / "a.tif", smooth(0), transform, crs), method=FORTY)
+    layer = write_raster(tmp_path / "a.tif", smooth(0), transform, crs)
+    result = run("pattern", layers=layer, method=FORTY, similar_to=transform @ (2, 2))
+    assert result.metrics["similar_to"] == unit_map(result)[3, 3]
     assert features(result)[0]["area_ha"].sum() == pytest.approx(4800 * 111.4**2 / 10_000, rel=0.02)
     assert "projected" in notes(result)
+
+
+def test_an_empty_band_is_left_out_but_an_empty_file_is_refused(run, clay, tmp_path):
+    planes = np.array([np.full((60, 80), np.nan), smooth(1)])
+    planes[1, 0] = -9999
+    result = run("pattern", layers=write_raster(tmp_path / "two.tif", planes, names=["a", "b"]), method=FORTY)
+    table = features(result)[0]
+    assert np.average(table["b_mean"], weights=table["cells"]) == pytest.approx(planes[1, 1:].mean())
+    assert "have no values: a." in notes(result)
+    assert "'b' holds -9999" in notes(result)
+    with pytest.raises(soilscape.InputError, match=r"'none\.tif' has no value"):
+        run("pattern", layers=[clay, write_raster(tmp_path / "none.tif", planes[0])])
+
+
+def test_undeclared_codes_are_summarised_as_the_method_took_them(run, tmp_path):
+    layer = write_raster(tmp_path / "soil.tif", np.digitize(smooth(0), [-0.5, 0.5]).astype("uint8"))
+    as_classes, as_values = (run("pattern", layers=layer, method=method) for method in ("segments", FORTY))
+    assert {"soil_class", "soil_mean"} & set(features(as_classes)[0]) == {"soil_class"}
+    assert "Taken as values" not in notes(as_classes)
+    assert "a few whole numbers: soil. Name any that are class codes in `categorical`" in notes(as_values)
+
+
+@pytest.mark.slow
+def test_an_earlier_job_is_divided_and_compared_over_http(meuse, tmp_path):
+    with Live(tmp_path) as live:
+        points, grid, soil = (live.upload(meuse / name) for name in ("points.csv", "dist.tif", "soil.tif"))
+        zinc = live.run(
+            "interpolate", points=points, target="zinc", crs="EPSG:28992", method="idw", grid=grid
+        )
+        found = live.run("pattern", layers=zinc["prediction"], method=FORTY, survey=soil, clusters=3)
+        compared = live.run("compare-maps", map=found["clusters"], reference=soil)
+        with (
+            rasterio.MemoryFile(live.get(found["units_raster"]["href"]).content) as file,
+            file.open() as units,
+        ):
+            assert units.read(1).max() == live.get(found["metrics"]["href"]).json()["units"]
+        assert live.get(compared["metrics"]["href"]).json()["n"] == 3103
 
 
 def test_an_earlier_prediction_is_a_layer(run, landscape):
@@ -200,6 +241,7 @@ def test_a_plugin_gets_statistics_sweeps_and_clusters(run, clay, plugin):
         (lambda valid: Units(valid * 2), "no gaps"),
         (lambda valid: Units(np.ones(valid.shape, int)), "no value at 0"),
         (lambda valid: Units(valid * 1, {"own": np.zeros(3)}), "one value for each unit"),
+        (lambda valid: Units(valid * 1, {"cluster": np.zeros(1)}), "not call a column 'cluster'"),
     ],
 )
 def test_a_plugin_that_breaks_the_contract_is_named(run, clay, plugin, answer, message):

@@ -1,8 +1,8 @@
 """The contract of a pattern method: it is given a `Stack` of layers, and divides it into `Units`."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -45,6 +45,11 @@ class Stack:
     def names(self) -> list[str]:
         return [layer.name for layer in self.layers]
 
+    def with_classes(self, names: Collection[str]) -> Self:
+        """The same values, with these layers as class codes."""
+        layers = (replace(one, labels=one.labels or {}) if one.name in names else one for one in self.layers)
+        return replace(self, layers=tuple(layers))
+
 
 @dataclass(frozen=True)
 class Units:
@@ -64,6 +69,8 @@ class Units:
     gain in variance explained."""
     distances: Callable[[int, Ints], Floats] | None = None
     """How unlike one unit is to others, by their indices. By default from their standardised means."""
+    class_layers: Collection[str] = ()
+    """The layers that it took for class codes, which are then summarised as classes too."""
 
     @classmethod
     def of(cls, groups: np.ndarray, valid: Mask) -> Self:

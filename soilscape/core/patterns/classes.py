@@ -22,10 +22,16 @@ class Classes:
     numbers: NDArray[np.int16]
     """For each cell, from 0 in rising order of the classes that occur; -1 is nodata."""
     count: int
+    sliced: bool = True
+    """If not, the layer's own numbers were taken as the classes."""
 
 
 def looks_like_codes(values: np.ndarray) -> bool:
-    return bool((values == np.rint(values)).all()) and len(np.unique(values)) <= FEW_CODES
+    """The first few values settle it for most layers."""
+    return all(
+        (some == np.rint(some)).all() and len(np.unique(some)) <= FEW_CODES
+        for some in (values[:1000], values)
+    )
 
 
 def classify(
@@ -40,7 +46,10 @@ def classify(
     values = plane[valid]
     if layer.labels is None and not width and not breaks:
         if looks_like_codes(values):
-            job.note(f"'{layer.name}' holds a few whole numbers, and each was taken as a class.")
+            job.note(
+                f"'{layer.name}' holds a few whole numbers, and each was taken as a class. "
+                "If they are values, set `width` or `breaks`."
+            )
         else:
             width = _round_width(values)
             job.note(
@@ -56,7 +65,7 @@ def classify(
         job.note(f"'{layer.name}' has one class only, so it has no say in the segments.")
     numbers = np.full(valid.shape, -1, np.int16)
     numbers[valid] = np.searchsorted(codes, values)
-    return Classes(numbers, len(codes))
+    return Classes(numbers, len(codes), bool(width or breaks))
 
 
 def _round_width(values: np.ndarray) -> float:

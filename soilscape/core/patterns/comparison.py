@@ -1,6 +1,5 @@
 """One map held against another, cell by cell."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -15,14 +14,14 @@ from soilscape.core.data.crs import is_geographic, metric_crs, reproject
 from soilscape.core.data.grid import Grid
 from soilscape.core.data.layers import Layer
 from soilscape.core.data.rasters import Raster
-from soilscape.core.errors import InputError, blame, counted, listing
+from soilscape.core.errors import InputError, blame, counted
 from soilscape.core.geostatistics.empirical import Empirical, empirical_variogram, even_edges, usual_cutoff
 from soilscape.core.patterns.agreement import v_measure
 from soilscape.core.patterns.classes import looks_like_codes
+from soilscape.core.patterns.matching import SIDES, class_names
 from soilscape.core.patterns.reading import read_plane, units_of
 from soilscape.core.validation.scores import confusion_matrix, matrix_scores, value_scores
 
-SIDES = ("map", "reference")
 VARIOGRAM_CELLS = 200_000
 SHORT_LAGS = (1.5, 2.5, 4.5, 8.5, 16.5, 32.5)
 """In cells. Maps differ most in their fine detail, which even lags would pool into the first."""
@@ -64,13 +63,15 @@ class Overlay:
     def values(self) -> list[Floats]:
         return [plane[self.valid] for plane in self.planes]
 
-    def task(self) -> Task:
+    def task(self, job: Job) -> Task:
         if any(layer.labels is not None for layer in self.layers):
             return "classes"
         if all(looks_like_codes(values) for values in self.values):
             raise InputError(
                 "Both maps hold a few whole numbers. Say if they are `values` or `classes`.", "task"
             )
+        if not any((values % 1).any() for values in self.values):
+            job.note("Both maps hold whole numbers, and were compared as values. For codes, set `task`.")
         return "values"
 
     def on_grid(self, values: np.ndarray) -> Floats:
@@ -95,7 +96,7 @@ class ClassComparison:
                 if (found % 1).any():
                     raise InputError(f"'{layer.name}' holds fractions, which are not classes. Check `task`.")
                 job.limits.check("classes", len(found), f"'{layer.name}'", "Merge some, or compare values.")
-        names = _matched(overlay.layers, codes, job)
+        names = class_names(overlay.layers, codes, job)
         labels = list(dict.fromkeys([*names[1], *names[0]]))
         mapped, referred = (
             np.array([labels.index(name) for name in own])[np.searchsorted(found, values)]
@@ -126,7 +127,7 @@ class ValueComparison:
     @classmethod
     def of(cls, overlay: Overlay, cutoff: float | None, job: Job) -> Self:
         for side, layer in zip(SIDES, overlay.layers, strict=True):
-            if layer.labels is not None:
+            if layer.labels:
                 raise InputError(f"'{layer.name}' holds classes, but `task` is values.", side)
         units = list(dict.fromkeys(filter(None, map(units_of, overlay.layers))))
         if len(units) > 1:
@@ -156,30 +157,6 @@ class ValueComparison:
             },
             "variograms": {side: variogram.table() for side, variogram in self.variograms.items()},
         }
-
-
-def _matched(layers: tuple[Layer, Layer], codes: list[Floats], job: Job) -> list[list[str]]:
-    """The name of each map's codes. Bare codes that match no label are read by the other raster's legend."""
-
-    def named(legends: list[Mapping[int, str]]) -> list[list[str]]:
-        return [
-            [legend.get(int(code), str(int(code))) for code in found]
-            for legend, found in zip(legends, codes, strict=True)
-        ]
-
-    legends = [layer.labels or {} for layer in layers]
-    names = named(legends)
-    labelled = [layer for layer in layers if layer.labels]
-    if len(labelled) == 1 and isinstance(labelled[0].source, Raster) and set(names[0]).isdisjoint(names[1]):
-        job.note(f"Only '{labelled[0].file.name}' has labels, so classes were matched by their codes.")
-        names = named([legends[0] or legends[1]] * 2)
-    if set(names[0]).isdisjoint(names[1]):
-        job.note("The maps have no class in common, so only the V-measure means anything.")
-    else:
-        for side, own, other in zip(SIDES, names, names[::-1], strict=True):
-            if alone := [name for name in dict.fromkeys(own) if name not in other]:
-                job.note(f"Classes in the {side} only: {listing(alone)}.")
-    return names
 
 
 def _variograms(overlay: Overlay, cutoff: float | None, job: Job) -> dict[str, Empirical]:

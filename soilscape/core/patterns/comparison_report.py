@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from soilscape.core.patterns.comparison import SIDES, ClassComparison, ValueComparison
+from soilscape.core.patterns.comparison import ClassComparison, ValueComparison
+from soilscape.core.patterns.matching import SIDES
 from soilscape.core.patterns.report import thinned
 from soilscape.core.reports.blocks import Block, Chart, Headline, Paragraph, Section, Table
 from soilscape.core.reports.maps import Preview, map_chart

@@ -17,6 +17,7 @@ from soilscape.core.patterns.sizes import HECTARE
 from soilscape.core.patterns.statistics import Summary, cell_counts, summarise, variance_explained
 
 MOST_UNITS = 1_000_000
+OWN_COLUMNS = ("unit", "cells", "area_ha", "cluster", "distance")
 
 type Setting = tuple[Mapping[str, Any], PatternMethod]
 """The swept parameters, and the method that has them."""
@@ -35,6 +36,7 @@ class Evaluation:
     @classmethod
     def of(cls, method: PatternMethod, stack: Stack, survey: Survey | None, job: Job) -> Self:
         units = _checked(method, method.divide(stack, job), stack)
+        stack = stack.with_classes(units.class_layers)
         if units.count > MOST_UNITS:
             raise LimitError(
                 f"This gives {units.count:,} units; the limit is {MOST_UNITS:,}. Ask for larger ones."
@@ -142,6 +144,10 @@ def _checked(method: PatternMethod, units: Units, stack: Stack) -> Units:
     if labels[~stack.valid].any():
         raise PluginError(f"'{method.name}' must leave cells with no value at 0.")
     for name, column in units.columns.items():
+        if name.casefold() in OWN_COLUMNS:
+            raise PluginError(
+                f"'{method.name}' must not call a column '{name}', which units.gpkg has already."
+            )
         if np.shape(column) != (units.count,):
             raise PluginError(f"'{method.name}' must give the column '{name}' one value for each unit.")
     return replace(units, labels=np.ascontiguousarray(labels, np.int32))

@@ -89,16 +89,15 @@ def spread_of(values: Floats) -> Mapping[str, float]:
     return dict(zip(("min", "median", "max"), figures, strict=True))
 
 
-def find_unit(result: Evaluation, given: int | tuple[float, float]) -> int:
-    """By its number, or by a place in it."""
+def find_unit(result: Evaluation, given: int | tuple[float, float], original: Grid) -> int:
+    """By its number, or by a place in it. `original` is the layers' grid before any projection."""
     if isinstance(given, int):
         if given > result.units.count:
             raise InputError(f"There is no unit {given}; the last is {result.units.count}.")
         return given
-    grid = result.stack.grid
-    (row,), (column,) = grid.locate(np.array([given]), grid.crs)
+    (row,), (column,) = result.stack.grid.locate(np.array([given]), original.crs)
     if row < 0 or not result.units.labels[row, column]:
-        west, south, east, north = grid.bounds
+        west, south, east, north = original.bounds
         raise InputError(
             f"No unit lies at {given[0]:.10g}, {given[1]:.10g}. The map spans x from {west:.10g} to "
             f"{east:.10g} and y from {south:.10g} to {north:.10g}."

@@ -1,5 +1,9 @@
 """Whole layers, brought onto one grid and into memory."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import compress
+
 import numpy as np
 import shapely
 
@@ -9,11 +13,11 @@ from soilscape.core.contracts.process import Job
 from soilscape.core.data.columns import Column
 from soilscape.core.data.crs import MAX_SCALE_ERROR, WGS84, crs_name, is_geographic, metric_crs, reproject
 from soilscape.core.data.files import File
-from soilscape.core.data.grid import Grid
+from soilscape.core.data.grid import Grid, Tile
 from soilscape.core.data.guard import format_of
 from soilscape.core.data.layers import Layer, Layers
 from soilscape.core.data.polygons import Polygons
-from soilscape.core.data.rasters import READ_SIDE, Raster
+from soilscape.core.data.rasters import READ_SIDE, Raster, undeclared_note
 from soilscape.core.errors import InputError, LimitError, counted, listing, unknown
 
 MOST_CELLS = 50_000_000
@@ -22,6 +26,10 @@ MOST_LAYERS = 400
 """A layer takes up to four columns of a GeoPackage, which holds 2,000."""
 LARGEST_CODE = 2**24
 """Up to here, 32-bit floats hold every whole number."""
+
+
+class TextLayer(Layer):
+    """A polygon attribute of text. Its codes are made up, so they mean nothing in a legend or another map."""
 
 
 def check_size(grid: Grid, layers: int, remedy: str = "Crop or coarsen the map.") -> None:
@@ -40,23 +48,27 @@ def read_stack(layers: Layers, job: Job) -> Stack:
         raise LimitError(f"There are {len(layers.layers):,} layers; the limit is {MOST_LAYERS}.")
     grid = _true_to_area(layers.rasters[0].grid, job)
     values = read_planes(layers, grid, np.float32, job)
-    described = tuple(StackLayer(one.name, units_of(one), one.labels) for one in layers.layers)
+    described: list[StackLayer] = []
     valid, partly = np.ones(values.shape[1:], bool), np.zeros(values.shape[1:], bool)
-    for layer, plane in zip(described, values, strict=True):
+    filled = [bool(np.isfinite(plane).any()) for plane in values]
+    _check_filled(layers, filled, job)
+    for layer, plane in compress(zip(layers.layers, values, strict=True), filled):
         known = np.isfinite(plane)
-        if not known.any():
-            raise InputError(f"'{layer.name}' has no value on the grid of '{layers.rasters[0].file.name}'.")
         if layer.labels is not None:
             _check_codes(layer.name, plane[known], job)
         valid &= known
         partly |= known
+        # Moved up over any empty bands, since a copy without them would double the memory.
+        values[len(described)] = plane
+        described.append(StackLayer(layer.name, units_of(layer), layer.labels))
+    values = values[: len(described)]
     if not valid.any():
         raise InputError("No cell has a value in every layer.")
     if lost := int((partly & ~valid).sum()):
         job.note(f"Left out, with a value in only some of the layers: {counted(lost, 'cell')}.")
     np.copyto(values, np.nan, where=~valid)
     values.flags.writeable = False
-    return Stack(grid, described, values)
+    return Stack(grid, tuple(described), values)
 
 
 def read_planes(layers: Layers, grid: Grid, dtype: type[np.floating], job: Job) -> np.ndarray:
@@ -73,10 +85,24 @@ def read_planes(layers: Layers, grid: Grid, dtype: type[np.floating], job: Job) 
     planes = np.empty((len(layers.layers), grid.height, grid.width), dtype)
     for tile in job.progress.track(grid.tiles(shape), grid.tile_count(shape), "Reading the layers"):
         rows, columns = (slice(*span) for span in tile.window)
-        read = layers.at(grid.centres(tile), grid.crs, job.note)
-        for plane, column in zip(planes, read.values(), strict=True):
-            plane[rows, columns] = column.values.reshape(tile.height, tile.width)
+        for plane, cells in zip(planes, _read_tile(layers, grid, tile, job), strict=True):
+            plane[rows, columns] = cells
     return planes
+
+
+def _read_tile(layers: Layers, grid: Grid, tile: Tile, job: Job) -> Iterator[Floats]:
+    """Rasters on the grid itself are read as they are, which is far cheaper than looking up places."""
+    direct = {id(raster): raster.read(tile) for raster in layers.rasters if raster.grid == grid}
+    for reading in direct.values():
+        for band in sorted(reading.undeclared):
+            job.note(undeclared_note(band))
+    others = Layers(tuple(layer for layer in layers.layers if id(layer.source) not in direct))
+    found = others.at(grid.centres(tile), grid.crs, job.note) if others.layers else {}
+    for layer in layers.layers:
+        if layer.name in found:
+            yield found[layer.name].values.reshape(tile.height, tile.width)
+        else:
+            yield direct[id(layer.source)].values[int(layer.part)]
 
 
 def one_layer(file: File, name: str | None, input: str, job: Job) -> Layer:
@@ -84,7 +110,7 @@ def one_layer(file: File, name: str | None, input: str, job: Job) -> Layer:
     if name and format_of(file, job.limits) != "geotiff":
         polygons = Polygons.read(file, job.limits, job.note)
         column = Column.of_table(polygons.table, name, False, job.note)
-        return Layer(name, file, polygons, column.values, column.labels)
+        return _alone(Layer(name, file, polygons, column.values, column.labels))
     try:
         layers = Layers.open([file], (), (), job.limits, job.note)
     except InputError as error:
@@ -93,8 +119,15 @@ def one_layer(file: File, name: str | None, input: str, job: Job) -> Layer:
         raise InputError(f"'{file.name}' has several bands: {listing(layers.names)}. Name one in `{input}`.")
     for layer in layers.layers:
         if name is None or layer.name.casefold() == name.casefold():
-            return layer
+            return _alone(layer)
     raise InputError(unknown("band", name, layers.names), input)
+
+
+def _alone(layer: Layer) -> Layer:
+    if isinstance(layer.source, Raster):
+        band = layer.source.bands[int(layer.part)]
+        return replace(layer, source=replace(layer.source, bands=(band,)), part=0)
+    return layer if layer.labels is None else TextLayer(**vars(layer))
 
 
 def read_plane(layer: Layer, grid: Grid, job: Job) -> Floats:
@@ -107,7 +140,23 @@ def units_of(layer: Layer) -> str | None:
     return layer.source.bands[int(layer.part)].units if isinstance(layer.source, Raster) else None
 
 
+def _check_filled(layers: Layers, filled: list[bool], job: Job) -> None:
+    """An empty file is a mistake. An empty band is left out, as the user has no way to do that."""
+    files = {id(layer.source) for layer in compress(layers.layers, filled)}
+    empty = [layer for layer, has_values in zip(layers.layers, filled, strict=True) if not has_values]
+    for layer in empty:
+        if id(layer.source) not in files:
+            raise InputError(
+                f"'{layer.file.name}' has no value on the grid of '{layers.rasters[0].file.name}'. "
+                "Check its extent, CRS and nodata value."
+            )
+    if empty:
+        job.note(f"Left out, as they have no values: {listing([layer.name for layer in empty])}.")
+
+
 def _check_codes(name: str, codes: np.ndarray, job: Job) -> None:
+    if (codes != np.rint(codes)).any():
+        raise InputError(f"'{name}' is given as a class layer, but holds fractions.")
     if np.abs(codes).max() >= LARGEST_CODE:
         raise LimitError(f"'{name}' has class codes of {LARGEST_CODE:,} or more. Renumber them.")
     job.limits.check("classes", len(np.unique(codes)), f"'{name}'", "Merge some, or give it as values.")

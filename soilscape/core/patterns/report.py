@@ -52,7 +52,9 @@ SWEEP_COLUMNS = {
     "isolation": "Isolation",
     "gain": "Gain over tiles",
     "v_measure": "V-measure",
+    "tiles_v_measure": "Tiles' V-measure",
     "boundary_match": "Boundary match",
+    "tiles_boundary_match": "Tiles' match",
 }
 
 
@@ -90,12 +92,14 @@ def sections(
 
 
 def _headline(result: Evaluation) -> Headline:
+    """Segments are meant to be mixed within, so they are not judged by the variance that they explain."""
+    score = "contrast" if "contrast" in result.baseline else "variance_explained"
     return Headline(
         {
             "Units": result.units.count,
             "Median area (ha)": np.median(result.hectares),
-            "Variance explained": result.scores["variance_explained"],
-            "The same for square tiles": result.baseline["variance_explained"],
+            score.replace("_", " ").capitalize(): result.scores[score],
+            "The same for square tiles": result.baseline[score],
         }
     )
 
@@ -165,6 +169,7 @@ def _quality(landscape: Landscape) -> list[Block]:
         if column.dtype.kind == "f" and np.isfinite(column).any()
     ]
     return [
+        Paragraph("Units fitted to pure noise also beat tiles, so a gain is no proof that these are real."),
         _score_table("Beside as many square tiles, which know nothing of the soil", result, titles),
         Table(
             "Each layer", ("Layer", "Variance explained", "By tiles", "Median SD", "Median CV (%)"), layers
