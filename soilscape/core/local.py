@@ -55,7 +55,7 @@ def run(
         scope = Scope(registry, partial(_locate, Path(scratch)))
         request = parse(registry.process(process), inputs, scope)
         folder = Path(out).expanduser().absolute() if out is not None else None
-        earlier = _replaceable(request, folder) if folder else []
+        earlier = replaceable(request, folder) if folder else []
         with _staging(folder) as staging:
             engine = Threads(threads) if threads else Threads()
             # On their own machine, users may reach their own servers.
@@ -92,7 +92,7 @@ def _staging(folder: Path | None) -> tempfile.TemporaryDirectory[str]:
         raise InputError(f"Cannot write to '{folder}': {error.strerror}.", "out") from None
 
 
-def _replaceable(process: Process, folder: Path) -> list[Path]:
+def replaceable(process: Process, folder: Path) -> list[Path]:
     """The files in `folder` that this run replaces. Refuses if one is not an untouched earlier output."""
     present = [path for output in process.outputs() if (path := folder / output.file).exists()]
     inputs = {file.path for _, file in input_files(process)}

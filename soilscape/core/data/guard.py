@@ -152,7 +152,7 @@ def read_sheets(file: File, limits: Limits) -> Iterator[tuple[str, list[list[Any
             if about.visible == SheetVisibleEnum.Visible:
                 sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
                 limits.check("rows", sheet.height, f"'{file.name}'")
-                yield about.name, sheet.to_python(skip_empty_area=False)
+                yield about.name, sheet.to_python(skip_empty_area=False, preserve_errors=True)
     except CalamineError:
         raise InputError(f"'{file.name}' is not a readable workbook.") from None
 

@@ -102,6 +102,9 @@ SAVED = {
     "dashes for units": text([HEADER, ["", "-", "-", "-", "-", ""], *ROWS]),
     "empty rows": text([HEADER, ROWS[0], [], [""] * 6, *ROWS[1:], [""] * 6]),
     "total": text([HEADER, *ROWS, ["Total", "", "", 91.75, "", ""]]),
+    "statistics": text(
+        [HEADER, *ROWS, ["Mean", 181140, 333548, 23, 6, ""], ["St. dev.", 120, 52, 15, 1, ""]]
+    ),
     "header repeated": text([HEADER, *ROWS[:2], HEADER, *ROWS[2:]]),
     "other case, with units": text([["Site", "X", "Y", "Clay (%)", "PH ", "Soil"], *ROWS]),
     "row names from R": text([HEADER, *([number, *row] for number, row in enumerate(ROWS, 1))]),
@@ -145,6 +148,14 @@ def test_reads_a_geopackage_and_a_zipped_shapefile(read, tmp_path, suffix):
     assert table.crs == "EPSG:28992"
 
 
+@pytest.mark.parametrize(
+    "label", ["Fuë Lödä", "Braunerde über Löß", "Sol brun lessivé", "Planossolo háplico"]
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_accents_survive_any_encoding(read, label, encoding):
+    assert read(f"x,y,clay,soil\n1,2,3,{label}\n".encode(encoding)).labels("soil") == [label]
+
+
 def test_notes_the_lines_that_are_not_data(read, notes):
     read("Survey\n" + text([HEADER, UNITS, *ROWS]))
     assert notes == ["Titles, units or remarks in 'lab.csv' were not read as data: line 1, 3."]
@@ -155,9 +166,19 @@ def column(*cells, delimiter=";"):
 
 
 def test_markers_of_missing_values_are_missing_and_noted(read, notes):
-    values = read(column("1.5", "-9999", "NA", "n.d.", "", "-999", "2")).numbers("clay", notes.append)
+    values = read(column("1.5", "-9999", "NA", "n.d.", "", "#DIV/0!", "2")).numbers("clay", notes.append)
     np.testing.assert_array_equal(values, [1.5, *[np.nan] * 5, 2])
-    assert notes == ["Column 'clay' has 4 values such as -9999 or NA, read as missing: rows 2-4, 6."]
+    assert notes == ["Column 'clay' has 4 values such as -9999, NA or #DIV/0!, read as missing: rows 2-4, 6."]
+
+
+def test_a_formula_that_failed_in_a_workbook_is_noted(read, notes):
+    table = read(workbook(data=[["x", "clay"], [1, 5], [2, "#DIV/0!"], [3, "#N/A"]]))
+    np.testing.assert_array_equal(table.numbers("clay", notes.append), [5, np.nan, np.nan])
+    assert "read as missing: rows 2-3" in notes[0]
+
+
+def test_a_site_may_be_called_like_a_statistic(read):
+    assert read("site,x,y,clay\nW,1,2,3\nSE,4,5,6\nN,7,8,9\nby hand\n").labels("site") == ["W", "SE", "N"]
 
 
 def test_a_value_below_the_detection_limit_is_half_the_limit(read, notes):
@@ -177,6 +198,7 @@ def test_a_value_below_the_detection_limit_is_half_the_limit(read, notes):
         (["1\N{NO-BREAK SPACE}234,5", "1'000"], [1234.5, 1000]),
         (["0,123", "1,5E-02"], [0.123, 0.015]),
         (["12 %", "+3"], [12, 3]),
+        (["\N{MINUS SIGN}1.25", "2"], [-1.25, 2]),
     ],
 )
 def test_the_column_shows_what_a_mark_means(read, notes, cells, values):

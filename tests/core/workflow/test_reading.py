@@ -102,6 +102,14 @@ def test_renumbered_classes_and_reordered_layers_change_nothing(run, landscape, 
     assert_array_equal(the_map(other), the_map(usual))
 
 
+@pytest.mark.parametrize("method", ["knn", "linear"])
+def test_a_tile_of_one_class_gives_the_same_predictions(run, landscape, method):
+    east = polygons(landscape.folder / "east.geojson", [((WEST + 800, NORTH - 1000, WEST + 1000, NORTH), {})])
+    assert (landscape.rock[:, 40:] == 3).all()
+    whole, part = (run("predict", **landscape.inputs(method=method, area=area)) for area in (None, east))
+    assert_allclose(the_map(part), the_map(whole)[:, 40:], rtol=1e-6)
+
+
 def test_a_polygon_layer_does_as_its_raster(run, landscape):
     edges = WEST + 20 * np.array([0, 17, 34, 50])
     boxes = [
