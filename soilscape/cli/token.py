@@ -19,7 +19,9 @@ def token() -> None:
 
 @token.command()
 @click.argument("user")
-@click.option("--days", type=click.FloatRange(0, min_open=True), help="By default it lasts until revoked.")
+@click.option(
+    "--days", type=click.FloatRange(0, 36500, min_open=True), help="By default it lasts until revoked."
+)
 @store_options
 def create(user: str, days: float | None, config: Path | None, data_dir: Path | None) -> None:
     """Print a new token for USER. It cannot be shown again."""

@@ -5,17 +5,20 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from waitress import wasyncore
+from waitress.buffers import OverflowableBuffer
 from waitress.channel import HTTPChannel
+from waitress.parser import HTTPRequestParser
 from waitress.server import create_server
 from waitress.task import ErrorTask
 
 from soilscape.core.errors import InputError
 from soilscape.service.instance import Service
 from soilscape.service.problems import Problem
-from soilscape.service.web.access import check_exposure
+from soilscape.service.web.access import check_exposure, is_stranger
 from soilscape.service.web.app import create_app
 from soilscape.service.web.execution import WAITING_CLIENTS
 
@@ -39,7 +42,7 @@ def serving(service: Service) -> Iterator[str]:
         clear_untrusted_proxy_headers=False,
         ident="Soilscape",
     )
-    server.channel_class = _Channel
+    server.channel_class = partial(_Channel, service)
     thread = threading.Thread(target=server.run, daemon=True)
     thread.start()
     host, port = listener.getsockname()[:2]
@@ -81,5 +84,35 @@ class _Refusal(ErrorTask):
         self.write(body)
 
 
+class _Dropped(OverflowableBuffer):
+    def append(self, s: bytes) -> None:
+        """The bytes are still read, since a client that is cut off while it sends never sees the answer."""
+
+
+class _Request(HTTPRequestParser):
+    """Waitress puts a large body on the disk before the application is asked. A stranger's is dropped."""
+
+    def __init__(self, service: Service, adjustments: Any) -> None:
+        super().__init__(adjustments)
+        self.service = service
+
+    def parse_header(self, header_plus: bytes) -> None:
+        super().parse_header(header_plus)
+        receiver: Any = self.body_rcv
+        may_be_large = self.chunked or self.content_length > self.adj.inbuf_overflow
+        if may_be_large and is_stranger(self.service, self.headers.get("AUTHORIZATION")):
+            receiver.buf = _Dropped(self.adj.inbuf_overflow)
+
+    def received(self, data: bytes) -> int:
+        consumed = super().received(data)
+        # Waitress would invite the body of a request that it has refused already.
+        self.expect_continue &= self.error is None
+        return consumed
+
+
 class _Channel(HTTPChannel):
     error_task_class = _Refusal
+
+    def __init__(self, service: Service, *arguments: Any, **options: Any) -> None:
+        self.parser_class = partial(_Request, service)  # type: ignore[assignment]
+        super().__init__(*arguments, **options)

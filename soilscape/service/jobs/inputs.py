@@ -11,19 +11,24 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from pydantic_core import to_json
+
 from soilscape.core.contracts.parameters import Scope, parse
 from soilscape.core.contracts.process import Process
 from soilscape.core.contracts.registry import Registry
 from soilscape.core.contracts.schemas import Schema, fields
 from soilscape.core.data.files import File
 from soilscape.core.data.guard import read_json, read_text
-from soilscape.core.errors import InputError, blame
+from soilscape.core.errors import InputError, LimitError, blame
 from soilscape.core.limits import Limits
 from soilscape.core.network.client import Network
 
 QUALIFIERS = {"value", "mediaType", "encoding", "schema"}
 VALUE_BYTES = 1024**2
-"""Size of an input that is not a file, where it is given by reference."""
+"""Size of an input that is not a file. These are read and checked in the server's own memory."""
+MOST_LINKS = 10
+"""In one input that is not a file."""
+MOST_FILES = 10_000
 HOW = 'Give a file as {"href": ...}, after POST /files?name=..., or inline as {"value": ...}.'
 
 declared_inputs = cache(fields)
@@ -59,12 +64,12 @@ class Inputs:
             if (value := given.get(field.name)) is None:
                 continue
             with blame(field.name):
-                if media_types(field.schema):
-                    plain[field.name] = _named(value, field.name)
-                elif isinstance(value, list):
-                    plain[field.name] = [self._value(item, field.schema.get("items", {})) for item in value]
+                if not media_types(field.schema):
+                    plain[field.name] = self._values(value, field.schema)
+                elif isinstance(value, list) and len(value) > MOST_FILES:
+                    raise LimitError(f"These are more than the limit of {MOST_FILES:,} files.")
                 else:
-                    plain[field.name] = self._value(value, field.schema)
+                    plain[field.name] = _named(value, field.name)
         return parse(declaration, plain, Scope(self.registry, self.locate))
 
     def locate(self, given: Any) -> File:
@@ -91,8 +96,17 @@ class Inputs:
         path.write_bytes(_content(given))
         return File(path, "inline")
 
+    def _values(self, given: Any, schema: Schema) -> Any:
+        if len(to_json(given)) > VALUE_BYTES:
+            raise LimitError(f"This is no file, and larger than the limit of {VALUE_BYTES:,} bytes.")
+        if not isinstance(given, list):
+            return self._value(given, schema)
+        if sum(map(_is_link, given)) > MOST_LINKS:
+            raise LimitError(f"These are more than the limit of {MOST_LINKS} links. Link to the whole list.")
+        return [self._value(item, schema.get("items", {})) for item in given]
+
     def _value(self, given: Any, schema: Schema) -> Any:
-        if isinstance(given, Mapping) and "href" in given:
+        if _is_link(given):
             # The submission waits for this one, since it must be checked.
             brief = replace(self.network, download_bytes=VALUE_BYTES, seconds=min(10, self.network.seconds))
             file = self.linked(given["href"], brief, fetch=True)
@@ -102,6 +116,10 @@ class Inputs:
 
     def _new_path(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch)) / "input"
+
+
+def _is_link(given: Any) -> bool:
+    return isinstance(given, Mapping) and "href" in given
 
 
 def _is_qualified(given: Any) -> bool:

@@ -26,6 +26,8 @@ class Queue:
 
     def claim(self, processes: Sequence[str] | None = None) -> JobRecord | None:
         """The next job. Owners take turns, so that one long queue does not hold up the others."""
+        if self.folder.is_full():
+            return None  # It would fail at once, and so would every job behind it.
         waiting = jobs.c.status == "accepted"
         if processes is not None:
             waiting &= jobs.c.process.in_(processes)

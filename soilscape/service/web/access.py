@@ -5,6 +5,8 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from flask import Blueprint, Response, current_app, g, request
+from sqlalchemy.exc import SQLAlchemyError
+from werkzeug.datastructures import Authorization
 
 from soilscape.core.errors import InputError
 from soilscape.service.instance import Service
@@ -37,6 +39,16 @@ def check_exposure(instance: Service) -> None:
         for host in (settings.host, urlsplit(settings.url or "//localhost").hostname):
             if not _is_loopback(host):
                 raise InputError(f"Without tokens the service serves loopback only, not '{host}'. {REMEDY}")
+
+
+def is_stranger(instance: Service, authorization: str | None) -> bool:
+    """Whether a request with this header is going to be refused for want of a token."""
+    tokens = instance.store.tokens
+    try:
+        needs_token = not instance.options.access.anonymous and tokens.exist()
+        return needs_token and not tokens.owner_of(_secret(Authorization.from_header(authorization)))
+    except SQLAlchemyError:
+        return True
 
 
 @routes.before_app_request
@@ -87,13 +99,17 @@ def protect(response: Response) -> Response:
 
 def _owner(guarded: bool, anonymous: bool) -> str:
     if guarded and (given := request.authorization):
-        # Some GIS can only send a user and a password, so the token may be the password.
-        if owner := service().store.tokens.owner_of(given.token or given.password or ""):
+        if owner := service().store.tokens.owner_of(_secret(given)):
             return owner
         raise Problem(401, "unauthorized", "The token is unknown, revoked or expired.")
     if guarded and not anonymous:
         raise Problem(401, "unauthorized", "Send a token, as `Authorization: Bearer TOKEN`.")
     return ANONYMOUS if anonymous else LOCAL
+
+
+def _secret(given: Authorization | None) -> str:
+    """Some GIS can only send a user and a password, so the token may be the password."""
+    return (given.token or given.password or "") if given else ""
 
 
 def _check_origin() -> None:
@@ -111,6 +127,8 @@ def _check_origin() -> None:
 def _check_local() -> None:
     """The Host is checked because another site's name can be made to resolve to this machine."""
     proxied = any(name in request.headers for name in PROXY_HEADERS)
+    # Unless told otherwise nginx adds no header, and gives itself away only by its version of HTTP.
+    proxied |= request.environ["SERVER_PROTOCOL"] == "HTTP/1.0"
     if proxied or not _is_loopback(request.remote_addr) or not _is_loopback(_host()):
         raise Problem(
             403, "loopback-only", f"This service answers only direct requests to localhost. {REMEDY}"

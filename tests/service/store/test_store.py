@@ -197,3 +197,9 @@ def test_what_a_killed_server_left_in_staging_is_swept(store):
         os.utime(folder, (moment, moment))
     store.folder.sweep()
     assert [path.name for path in folder.parent.iterdir()] == ["busy"]
+
+
+def test_waiting_jobs_outlast_a_full_disk(store, opened):
+    job = add(store)
+    assert opened(limits={"free_disk_bytes": 2**62}).store.queue.claim() is None
+    assert store.queue.claim().id == job.id

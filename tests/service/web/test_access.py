@@ -1,7 +1,10 @@
 """Loopback without tokens, owners with them."""
 
+import http.client
 import time
+from contextlib import closing
 
+import psutil
 import pytest
 import rasterio
 from click.testing import CliRunner
@@ -71,6 +74,7 @@ def test_another_machine_is_refused_without_tokens(configured):
     client = create_app(configured("")).test_client()
     assert client.get("/jobs").status_code == 200
     assert client.get("/jobs", environ_base={"REMOTE_ADDR": "192.0.2.1"}).status_code == 403
+    assert client.get("/jobs", environ_overrides={"SERVER_PROTOCOL": "HTTP/1.0"}).status_code == 403
 
 
 def test_anonymous_access_behind_a_proxy(configured):
@@ -97,6 +101,29 @@ def test_with_tokens_only_the_catalogue_is_open(guarded):
         assert guarded.get("/jobs", headers={"Authorization": header}).status_code == 401
     assert guarded.get("/jobs", auth=("anything", guarded.ann.token)).ok
     assert guarded.ann.get("/jobs", headers={"X-Forwarded-For": "192.0.2.1", "Host": "soil.test"}).ok
+
+
+@pytest.mark.parametrize("framing", [{}, {"Content-Length": str(2**26)}], ids=["chunked", "of known length"])
+def test_a_strangers_upload_is_refused_without_being_kept(guarded, framing):
+    def upload(headers):
+        before, kept = psutil.Process(guarded.server.pid).io_counters().write_chars, []
+
+        def pieces():
+            yield from [bytes(2**20)] * 63
+            kept.append(psutil.Process(guarded.server.pid).io_counters().write_chars - before)
+            yield bytes(2**20)
+
+        with closing(http.client.HTTPConnection("127.0.0.1", guarded.port)) as connection:
+            connection.request("POST", "/files?name=a", pieces(), headers | framing)
+            return connection.getresponse().status, kept[0] > 2**24
+
+    assert upload({}) == upload({"Authorization": "Bearer wrong"}) == (401, False)
+    assert upload(guarded.as_user("di").headers) == (201, True)
+
+
+def test_an_input_that_is_no_file_has_a_limit_of_its_own(guarded):
+    problem = guarded.ann.execute("echo", {"numbers": ["a"] * 300_000}).json()
+    assert (problem["code"], problem["input"]) == ("limit-exceeded", "numbers")
 
 
 def test_a_second_user_can_neither_list_read_dismiss_nor_use_the_first_ones(guarded):

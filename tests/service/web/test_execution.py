@@ -131,6 +131,12 @@ def test_geojson_can_be_inline_and_named(live):
         ({"inputs": {"image": 5}}, "image", "href"),
         ({"inputs": {"image": {"value": "*", "encoding": "base64"}}}, "image", "base64"),
         ({"inputs": {"image": {"href": "http://elsewhere.test/a.tif"}}}, "image", "not among the hosts"),
+        (
+            {"inputs": {"numbers": [{"href": "/datasets/survey/a b.csv"}] * 11}},
+            "numbers",
+            "limit of 10 links",
+        ),
+        ({"inputs": {"image": ["YQ=="] * 10_001}}, "image", "limit of 10,000 files"),
         ({"outputs": {"txt": {}}}, "outputs", "Did you mean 'text'"),
         ({"outputs": {"image": {"format": {"mediaType": "image/png"}}}}, "outputs", "only as image/tiff"),
         ({"response": "zip"}, "response", "'raw' or 'document'"),

@@ -47,9 +47,10 @@ def test_an_upload_needs_a_name_and_its_bytes(live, options):
     assert live.post("/files", **options).status_code == 400
 
 
-def test_an_upload_past_the_limit_is_refused_before_it_is_sent(live):
-    with closing(http.client.HTTPConnection("127.0.0.1", live.port)) as connection:
-        connection.request("POST", "/files?name=a.tif", headers={"Content-Length": "2000001"})
+@pytest.mark.parametrize("headers", [{}, {"Expect": "100-continue"}], ids=["plain", "as curl asks"])
+def test_an_upload_past_the_limit_is_refused_before_it_is_sent(live, headers):
+    with closing(http.client.HTTPConnection("127.0.0.1", live.port, timeout=60)) as connection:
+        connection.request("POST", "/files?name=a.tif", headers={"Content-Length": "2000001"} | headers)
         response = connection.getresponse()
         assert response.status == 413
         assert "2,000,000 bytes" in json.load(response)["detail"]
