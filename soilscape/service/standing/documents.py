@@ -16,16 +16,14 @@ NEVER = 10**12 - 1
 def map_document(service: Service, map: StandingMap, base: str) -> dict[str, Any]:
     url, plan, maps = f"{base}/standing-maps/{map.id}", map.plan, StandingMaps(service.store.engine)
     runs, present = maps.runs(map), maps.job_statuses(map)
-    # A failure does not count while a fallback may still mend it.
-    undecided = map.step or (runs[0].step if runs and map.running else 0)
-    checked = next(iter([run for run in runs if run.finished][undecided:]), None)
+    checked = next((run for run in runs if run.status not in ("running", "abandoned")), None)
     latest = next((run for run in runs if run.job == map.latest), None)
     return {
         "id": map.id,
         "title": plan.request.get("title", ""),
         "process": plan.request["process"],
         "status": _status(map, checked),
-        "message": checked.message if checked else "It has not run yet.",
+        "message": checked.message if checked else "No run has ended yet.",
         "every_seconds": plan.every,
         "budget_seconds": plan.budget,
         "fallback": plan.methods[1:],

@@ -105,7 +105,7 @@ schemas:
     type: object
     required: [status, message, fallback, started, links]
     properties:
-      status: {type: string, enum: [running, updated, unchanged, failed]}
+      status: {type: string, enum: [running, updated, unchanged, abandoned, failed]}
       message: &text {type: string}
       method: *text
       fallback: {type: boolean}

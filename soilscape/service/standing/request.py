@@ -1,5 +1,7 @@
 """A request for a standing map, checked and turned into the plan of its runs."""
 
+import hashlib
+import json
 import time
 from dataclasses import dataclass
 from datetime import timedelta
@@ -43,7 +45,7 @@ class Standing(Parameters):
     """The methods to try in turn if the request's own fails or overruns. By default idw, or linear with
     covariates or classes."""
     keep: int = Field(24, ge=1, le=1000)
-    """How many maps stay in the history, and as many failed and skipped runs."""
+    """How many maps stay in the history, and as many runs of each other kind."""
     title: str = Field("", max_length=200)
     """A name to show."""
     subscriber: Listener = Listener()
@@ -68,6 +70,10 @@ class Plan:
     def due_after(self, moment: float) -> float:
         """Runs that were missed are not made up for: they would all fetch the same data."""
         return moment + self.every - (moment - self.aligned_to) % self.every
+
+    def digest(self) -> str:
+        """Of what is mapped, and not of when or how often."""
+        return hashlib.sha256(json.dumps(self.job(0), sort_keys=True).encode()).hexdigest()
 
     def job(self, step: int) -> tuple[str, dict[str, Any]]:
         """The process and inputs of the request itself, at step 0, or of a fallback."""

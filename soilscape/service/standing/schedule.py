@@ -3,7 +3,6 @@
 Every worker does this. Each step is one transaction, so a kill loses nothing and no step is taken twice.
 """
 
-import hashlib
 import json
 import time
 from collections import Counter
@@ -64,7 +63,7 @@ def _start(service: Service, map: StandingMap) -> None:
         "seconds": plan.budget,
         "unattended": asdict(_instructions(service, map)),
     }
-    job = JobRecord(map.owner, process, plan.base, delivery, plan.uses, "", len(body))
+    job = JobRecord(map.owner, process, plan.base, delivery, plan.uses, plan.digest(), len(body))
     run = Run(job.id, map.id, map.step, plan.methods[map.step])
     schedule = {"step": 0} if map.step else {"started": now, "due": plan.due_after(now)}
 
@@ -86,17 +85,12 @@ def _instructions(service: Service, map: StandingMap) -> Unattended:
     plan, fallback = map.plan, None
     if map.step:
         runs = StandingMaps(service.store.engine).runs(map)
-        reason = next((run.message for run in runs if run.status == "failed"), "")
+        reason = next((run.message for run in runs if run.status == "abandoned"), "")
         fallback = (
             f"This map is the fallback '{plan.methods[map.step]}', "
             f"since '{plan.methods[map.step - 1]}' gave none. {reason}"
         )
-    request = json.dumps(plan.job(0), sort_keys=True)
-    return Unattended(f"{plan.base}/standing-maps/{map.id}", _digest(request), map.fingerprint, fallback)
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
+    return Unattended(f"{plan.base}/standing-maps/{map.id}", plan.digest(), map.fingerprint, fallback)
 
 
 def _settle(service: Service, map: StandingMap) -> StandingMap:
@@ -136,9 +130,12 @@ def _fail(connection: Connection, map: StandingMap, run: Run, job: JobRecord | N
     if not job or not job.problem:
         record(connection, replace(run, status="failed", message="Its job was dismissed or deleted."))
         return map
-    record(connection, replace(run, status="failed", message=job.message))
-    if run.step + 1 < len(map.plan.methods) and _may_be_the_methods(Problem.read(job.problem)):
+    # The request may have been replaced while the job ran.
+    has_fallback = job.digest == map.plan.digest() and run.step + 1 < len(map.plan.methods)
+    if has_fallback and _may_be_the_methods(Problem.read(job.problem)):
+        record(connection, replace(run, status="abandoned", message=job.message))
         return change(connection, map, step=run.step + 1)
+    record(connection, replace(run, status="failed", message=job.message))
     _call_back(connection, map, job, "failedUri")
     return map
 

@@ -38,7 +38,8 @@ class StandingMap:
 
     @classmethod
     def read(cls, row: Row[Any]) -> Self:
-        return cls(**row._asdict() | {"plan": Plan(**row.plan)})
+        values: dict[str, Any] = row._asdict() | {"plan": Plan(**row.plan)}
+        return cls(**values)
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Run:
     step: int
     method: str | None
     status: str = "running"
-    """Then updated, unchanged or failed."""
+    """Then updated, unchanged, failed, or abandoned for a fallback."""
     message: str = "Running"
     started: float = field(default_factory=time.time)
     finished: float | None = None

@@ -1,0 +1,1 @@
+from tests.core.monitoring.fixtures import fetch, network, site  # noqa: F401
