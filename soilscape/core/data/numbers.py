@@ -12,11 +12,14 @@ from soilscape.core.arrays import Floats, Ints
 
 type Cell = str | float | int | None
 
+FORMULA_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
 MISSING_WORDS = frozenset({
-    "na", "n/a", "n.a.", "nan", "null", "n.d.", "n.d", "nd", "#n/a",
-    "-", "--", ".", "?", "\N{EN DASH}", "\N{EM DASH}",
+    "na", "n/a", "n.a.", "nan", "null", "n.d.", "n.d", "nd",
+    "-", "--", ".", "?", "\N{EN DASH}", "\N{EM DASH}", *map(str.casefold, FORMULA_ERRORS),
 })  # fmt: skip
-MISSING_LABELS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "NULL", "null", "n.d.", "-", "-9999"})
+MISSING_LABELS = frozenset(
+    {"", "NA", "N/A", "n/a", "NaN", "NULL", "null", "n.d.", "-", "-9999", *FORMULA_ERRORS}
+)
 """Fewer than for numbers, since "Nd" or "Na" may be the code of a soil class."""
 MISSING_NUMBERS = (-999, -9999, -99999)
 

@@ -21,6 +21,11 @@ type Line = tuple[int, list[Cell]]
 
 PREVIEW = 60
 """Lines that are looked at to find the layout."""
+TOTALS = {"total", "totals", "sum", "mean", "average"}
+STATISTICS = TOTALS | {
+    "median", "min", "minimum", "max", "maximum", "n", "count",
+    "sd", "std", "stdev", "std dev", "st dev", "standard deviation", "se", "variance", "cv",
+}  # fmt: skip
 
 
 def read_csv(file: File, limits: Limits, note: Note) -> Table:
@@ -109,8 +114,8 @@ def _table(name: str, lines: list[Line], note: Note) -> Table:
     records = lines[start + 1 :]
     if _is_units_row(records):
         skipped.append(records.pop(0)[0])
-    while records and _is_footer(records[-1][1], header, records[0][1]):
-        skipped.append(records.pop()[0])
+    end = _footer_index(records, header)
+    records, skipped = records[:end], skipped + [number for number, _ in records[end:]]
     skipped += [number for number, cells in records if cells == header or _is_comment(cells)]
     records = [(number, cells) for number, cells in records if cells != header and not _is_comment(cells)]
     if not records:
@@ -170,10 +175,19 @@ def _is_units_row(records: list[Line]) -> bool:
     return set(units) <= {"", "-"} or any(not is_missing(unit) and looks_numeric(v) for unit, v in pairs)
 
 
-def _is_footer(cells: list[Cell], header: list[Cell], first: list[Cell]) -> bool:
-    opening = str(next(cell for cell in cells if cell != "")).casefold().rstrip(":")
-    is_remark = _filled(cells) == 1 and not _numbers(cells) and len(header) > 2 and _numbers(first) > 0
-    return is_remark or opening in ("total", "totals", "sum", "mean", "average")
+def _footer_index(records: list[Line], header: list[Cell]) -> int:
+    """Where closing remarks and statistics begin. A site may be called "N" or "SE", so those count only
+    below a total or a mean."""
+    start, certain = len(records), len(records)
+    for _, cells in reversed(records):
+        opening = re.sub(r"[.:]", "", str(next(cell for cell in cells if cell != "")).casefold())
+        is_remark = _filled(cells) == 1 and not _numbers(cells) and len(header) > 2
+        if not (opening in STATISTICS or (is_remark and _numbers(records[0][1]))):
+            break
+        start -= 1
+        if opening in TOTALS or (is_remark and certain == start + 1):
+            certain = start
+    return certain
 
 
 def _is_comment(cells: list[Cell]) -> bool:

@@ -75,7 +75,7 @@ class Table:
             ) from None
         for rows, what in (
             (parsed.below_limit, "below a detection limit, taken as half the limit"),
-            (parsed.marked_missing, "such as -9999 or NA, read as missing"),
+            (parsed.marked_missing, "such as -9999, NA or #DIV/0!, read as missing"),
         ):
             if len(rows):
                 note(
