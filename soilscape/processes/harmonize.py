@@ -75,7 +75,7 @@ class Harmonize(CoordinateInputs, _HorizonInputs, Process):
             table = read_points(self.points, job, self.target)
             located = locate_rows(table, Where(self.x, self.y, self.crs, needs_crs=False), job.note)
         with blame("target"):
-            targets = list(dict.fromkeys(table.header[table.find(name)] for name in self.target))
+            targets = list({table.find(name): name for name in self.target}.values())
         key, top, bottom = (self._column(table, role, job) for role in ("profile", "top", "bottom"))
         with blame("points"):
             tops, bottoms = (
@@ -83,6 +83,12 @@ class Harmonize(CoordinateInputs, _HorizonInputs, Process):
             )
             # Rounding keeps 0.07 m from becoming a little more than 7 cm.
             profiles = Profiles.of(table.labels(key), tops.round(6), bottoms.round(6), located.xy, job.note)
+        if not self.profile and profiles.are_horizons(located.xy):
+            raise InputError(
+                f"The column '{key}' seems to name horizons: each has one row, and some share a place. "
+                "Name the column that tells profiles apart.",
+                "profile",
+            )
 
         columns: dict[str, Floats] = {}
         sections = []

@@ -72,7 +72,7 @@ def test_properties_may_be_sampled_at_depths_of_their_own(harmonize):
 def test_a_laboratory_sheet_with_merged_cells_and_metres(harmonize):
     points, notes = harmonize(
         "A;5,7;51;0;0,07;33;Gley;Ah ;;;0,07;0,3;3;;Bg B;5,8;51;0;0,3;<2;Podzol;E",
-        "Pedon;Lon;Lat;From;To;SOC;group;horizon",
+        "Pedon;Lon;Lat;From;To;SOC (g/kg);group;horizon",
         depth_units="m",
         method="weighted",
     )
@@ -81,7 +81,7 @@ def test_a_laboratory_sheet_with_merged_cells_and_metres(harmonize):
         "x": [5.7, 5.8],
         "y": [51, 51],
         "crs": ["EPSG:4326"] * 2,
-        "SOC_0_30": [10, 1],
+        "soc_0_30": [10, 1],
         "group": ["Gley", "Podzol"],
     }
     assert "continue the one above: row 2." in notes
@@ -105,6 +105,7 @@ def test_coverage_empties_what_a_profile_barely_reaches(harmonize):
         ("A,1,2,0,0.3,5", {}, "depth_units: .* in metres"),
         ("A,1,2,30,0,5 B,1,2,0,-30,5", {}, "only profiles with a bottom that is not below its top: A, B"),
         ("A,1,2,0,20,5 A,1,2,10,30,5", {}, "overlap in A"),
+        ("1,1,2,0,10,5 2,1,2,10,30,4", {}, "profile: The column 'id' seems to name horizons"),
         ("A,1,2,0,1e9,5", {}, "limit of 10,000 cm in row 1"),
         ("A,1,2,0,30,5", {"depths": [30, 0]}, "greater than the one before"),
         ("A,1,2,0,30,5", {"top": "tpo"}, "top: .*Did you mean 'top'"),

@@ -74,6 +74,13 @@ class Profiles:
             raise InputError("No row has a profile, a top and a bottom.")
         return cls(list(found), list(found.values()), top, bottom)
 
+    def are_horizons(self, xy: Floats) -> bool:
+        """Whether each has one row, and some lie above one another, as when `id` numbers the rows."""
+        rows = np.concatenate(self.rows)
+        places = len(np.unique(xy[rows], axis=0))
+        depths = len(np.unique(np.column_stack([xy[rows], self.top[rows]]), axis=0))
+        return len(rows) == len(self.rows) and depths > places
+
     def named(self, which: Mask | Sequence[bool]) -> list[str]:
         return [name for name, chosen in zip(self.names, which, strict=True) if chosen]
 
