@@ -147,9 +147,14 @@ class Sample(CoordinateInputs, LayerInputs, _DesignInputs, Process):
         layers = []
         for number, bands in enumerate(files, 1):
             spreads = [name for name in bands if f"_{name}".endswith("_sd") and "kriging_sd" not in name]
-            for name in (
-                [name for name in bands if name in self.bands] if self.bands else spreads or [*bands][:1]
-            ):
+            chosen = [name for name in bands if name in self.bands] if self.bands else spreads
+            if not (chosen or self.bands):
+                chosen = [*bands][:1]
+                job.note(
+                    f"'{bands[chosen[0]].file.name}' has no SD, so its first band, '{chosen[0]}', "
+                    "was taken as the uncertainty."
+                )
+            for name in chosen:
                 layers.append(
                     replace(bands[name], name=f"{name}_{number}" if known.count(name) > 1 else name)
                 )

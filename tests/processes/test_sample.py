@@ -36,6 +36,11 @@ def test_sites_go_where_the_map_is_unsure_and_keep_apart(run, landscape, unsure_
     np.testing.assert_allclose(sites[["longitude", "latitude"]].T, degrees, atol=1e-7, rtol=0)
 
 
+def test_a_map_with_no_sd_is_followed_with_a_note(run, landscape):
+    prediction = landscape.raster("clay", 30 + landscape.relief)
+    assert "'clay', was taken as the uncertainty" in notes(run("sample", uncertainties=prediction, count=2))
+
+
 def test_a_map_in_degrees_is_planned_in_metres(run, tmp_path):
     file = write_raster(
         tmp_path / "sd.tif", np.ones((40, 40)), Affine(0.001, 0, 9, 0, -0.001, 60), "EPSG:4326"
