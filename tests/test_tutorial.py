@@ -37,7 +37,7 @@ def test_horizons_become_maps_indicators_and_plans(shared, tmp_path, monkeypatch
 
     assert len(points) == 359
     np.testing.assert_allclose(sum(texture.values()), 100, atol=1e-3)
-    assert np.median(indicators["carbon_stock"] / carbon["soc_0_30"]) == pytest.approx(1.3 * 3, rel=0.05)
+    np.testing.assert_allclose(indicators["carbon_stock"], 1.3 * 3 * carbon["soc_0_30"], rtol=1e-5)
     # The profiles lie on a grid over the whole area, so their plain share is an independent estimate.
     measured = (points.soc_0_30 / 10 / points.clay_0_30).dropna()
     whole = areas[areas.indicator == "soc_clay"].iloc[0]

@@ -29,6 +29,7 @@ def job(tmp_path):
                 raster.units = [units or ""] * len(values)
         place = {"x": WEST + (cells % SIDE + 0.5) * CELL + shift, "y": NORTH - (cells // SIDE + 0.5) * CELL}
         table = pd.DataFrame(place | {"observed": mean + sd * errors[:, kind], "predicted": mean} | spread)
+        table["fold"] = np.arange(len(table))
         table.sample(frac=1, random_state=kind).to_csv(folder / "residuals.csv", index=False)
         return {path.stem: path for path in folder.iterdir()}
 
@@ -123,6 +124,30 @@ def test_zones_are_summed_up_and_stay_text(run, job, tmp_path):
     assert 1.645 * 10 / 2**0.5 < small.mean_high - small.mean < 1.645 * 10
 
 
+def test_a_stock_agrees_with_the_map_of_carbon(run, job):
+    soc = job("soc_0_30", 20, 3, "g/kg")
+    with rasterio.open(soc["prediction"], "r+") as raster:
+        raster.write(raster.read() + 2)
+    result = run("indicators", **files_of(soc), carbon="soc_0_30", bulk_density="1.3 g/cm3")
+    assert value(result, "indicators", "carbon_stock") == pytest.approx(22 * 1.3 * 3)
+
+
+def test_what_spatial_folds_hid_is_not_added_to_a_map_that_has_it(run, job, tmp_path):
+    """The map is right, but each half was predicted 6 amiss while it was held out."""
+    zinc = job("zinc", 100, 10, "mg/kg")
+    residuals = pd.read_csv(zinc["residuals"])
+    residuals["fold"] = east = residuals.x > WEST + CELL * SIDE / 2
+    residuals[["predicted", *SCORES]] += np.where(east, 6, -6)[:, None]
+    residuals.to_csv(zinc["residuals"], index=False)
+    halves = write_raster(tmp_path / "halves.tif", np.tile(np.arange(SIDE, dtype="uint8") // 25, (SIDE, 1)))
+    result = run(
+        "indicators", **files_of(zinc), thresholds=table(tmp_path, "zinc,below,100,ppm"), zones=halves
+    )
+    for found in result.metrics["indicators"]["zinc"]["zones"].values():
+        assert found["mean_low"] < 100 < found["mean_high"]
+        assert found["share_missed_low"] < 0.5 < found["share_missed_high"]
+
+
 def test_an_exact_map_has_certain_shares_and_no_interval(run, job, tmp_path):
     depth = write_raster(tmp_path / "depth.tif", np.tile(np.arange(SIDE, dtype=float), (SIDE, 1)))
     inputs = {"layers": depth, "units": {"depth": "cm"}, "thresholds": table(tmp_path, "depth,above,95,mm")}
@@ -137,6 +162,8 @@ def test_refusals_name_the_cause(run, job, tmp_path):
     for changes, complaint in [
         (files_of(job("soc", 25, 4), clay), "units: 'soc' does not state its units"),
         ({"units": {"clay": "g/cm3"}}, "clay: 'clay' is in 'g/cm3', which cannot be converted"),
+        ({"units": {"clay": "fraction"}}, r"clay: .* is 3000 %, but 1 to 100 is expected. Check its units"),
+        ({"bulk_density": "1.3 mg/m3", "thickness": 30}, "bulk_density: .* Check its units"),
         ({"clay": "cley"}, "Did you mean 'clay'"),
         ({"residuals": usual["residuals"][::-1]}, "residuals: .* in the order of `predictions`"),
         ({"uncertainties": usual["uncertainties"][::-1]}, "uncertainties: .* in the order of `predictions`"),

@@ -14,7 +14,7 @@ from soilscape.core.data.layers import Layers
 from soilscape.core.data.rasters import Raster
 from soilscape.core.errors import counted, listing
 from soilscape.core.indicators.intervals import MOST_PLACES, Errors, Spread
-from soilscape.core.indicators.properties import FEWEST_ERRORS
+from soilscape.core.indicators.properties import FEWEST_ERRORS, values_at
 from soilscape.core.indicators.simulation import INDICATORS, PROBABILITY, UNCERTAINTY, Simulation
 from soilscape.core.mapping.domain import Domain
 from soilscape.core.progress import Progress
@@ -114,12 +114,11 @@ def held_out_errors(simulation: Simulation, crs: str | None, job: Job) -> Errors
     """The errors of an indicator's mean and of its probability, at the sites that have all its properties."""
     indicator, shared = simulation.indicator, simulation.shared
     xy = next((one.xy for one in shared.values()), np.empty((0, 2)))
-    observed = {name: one.observed for name, one in shared.items()}
-    predicted = {name: one.predicted for name, one in shared.items()}
-    for exact in (one for one in indicator.properties if not one.held_out):
-        observed[exact.name] = Layers(exact.layers[:1]).at(xy, crs, job.note)[exact.name].values
-        predicted[exact.name] = np.repeat(observed[exact.name][:, None], 4, axis=1)
-    truth, outcome = indicator(observed), simulation(predicted)
+    mapped = {one.name: values_at(one.layers, xy, crs, job) for one in indicator.properties}
+    # An exact map is its own observation and its own held-out prediction.
+    observed = {name: shared[name].observed if name in shared else own[:, 0] for name, own in mapped.items()}
+    predicted = mapped | {name: one.predicted for name, one in shared.items()}
+    truth, outcome, on_map = indicator(observed), simulation(predicted), simulation(mapped)
     known = np.isfinite(truth)
     if known.sum() < FEWEST_ERRORS:
         job.note(
@@ -128,7 +127,9 @@ def held_out_errors(simulation: Simulation, crs: str | None, job: Job) -> Errors
         )
         return None
     errors = np.column_stack([truth - outcome.mean, indicator.misses(truth) - outcome.missed])
-    return Errors.of(xy[known], errors[known], _sds(outcome.sd, outcome.missed)[known])
+    learnt = np.column_stack([on_map.mean - outcome.mean, on_map.missed - outcome.missed])
+    learnt *= max(one.blocking for one in indicator.properties)
+    return Errors.of(xy[known], errors[known], learnt[known], _sds(outcome.sd, outcome.missed)[known])
 
 
 def _sds(sd: Floats, chance: Floats) -> Floats:

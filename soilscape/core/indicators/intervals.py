@@ -4,6 +4,10 @@ Where the area has enough held-out sites, their mean error corrects the map's me
 of survey sampling. What remains is the variance of the area's mean error about that of its sites, which is
 the extension variance of geostatistics. With few sites the map's mean stands, with the variance of the area's
 mean error (Wadoux and Heuvelink 2023) plus that of the map's overall level.
+
+Spatial folds hide a site's neighbours too, so their errors include local departures that the final map may
+have learnt, and a correction would count those twice. Kriging learns all of them; a forest may learn none
+beyond the site's own cell. The files do not show which, so half is counted and the other half is variance.
 """
 
 from dataclasses import dataclass
@@ -39,6 +43,8 @@ class Errors:
 
     xy: Floats
     errors: Floats
+    learnt: Floats
+    """The most of each error that the final map may have removed from the site's surroundings."""
     sd: Floats
     variogram: Variogram
     empirical: Empirical
@@ -47,7 +53,7 @@ class Errors:
     variogram's nugget is taken to be correlated as far as the spacing of the sites."""
 
     @classmethod
-    def of(cls, xy: Floats, errors: Floats, sd: Floats) -> Self:
+    def of(cls, xy: Floats, errors: Floats, learnt: Floats, sd: Floats) -> Self:
         """The first quantity gives the correlation of all."""
         from scipy.spatial import KDTree
 
@@ -56,9 +62,8 @@ class Errors:
         )
         spacing = 2 * KDTree(xy).query(xy, 2)[0][:, 1].mean()
         unresolved = Structure(model="spherical", partial_sill=variogram.nugget, range=spacing)
-        return cls(
-            xy, errors, sd, variogram, empirical, Variogram(structures=(unresolved, *variogram.structures))
-        )
+        model = Variogram(structures=(unresolved, *variogram.structures))
+        return cls(xy, errors, learnt, sd, variogram, empirical, model)
 
     def interval(self, cells: Spread, own: Ints, confidence: float) -> tuple[Floats, Floats]:
         """The correction to an area's means, and half the width of their intervals. `own` are its sites."""
@@ -68,11 +73,12 @@ class Errors:
         else:
             some = np.random.default_rng(0).permutation(own)[:MOST_PLACES]
             sites = Spread(self.xy[some], self.sd[some], len(own))
-            correction = self.errors[own].mean(axis=0)
+            doubt = self.learnt[own].mean(axis=0) / 2
+            correction = self.errors[own].mean(axis=0) - doubt
             between = self._pair_sum(cells, sites) / len(cells.xy) / len(sites.xy)
             # However evenly the sites lie, the nugget may be noise of their own, which no spacing removes.
             noise = self.variogram.nugget * (sites.sd**2).mean(axis=0) / len(own)
-            variance = np.maximum(self._within(cells) + self._within(sites) - 2 * between, noise)
+            variance = np.maximum(self._within(cells) + self._within(sites) - 2 * between, noise) + doubt**2
         return correction, ndtri((1 + confidence) / 2) * np.sqrt(variance)
 
     def _pair_sum(self, first: Spread, second: Spread) -> Floats:

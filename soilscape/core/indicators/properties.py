@@ -14,6 +14,7 @@ import numpy as np
 from soilscape.core.arrays import Floats
 from soilscape.core.contracts.process import Job
 from soilscape.core.contracts.samples import Places
+from soilscape.core.data.columns import Column
 from soilscape.core.data.crs import reproject
 from soilscape.core.data.files import File
 from soilscape.core.data.layers import Layer, Layers
@@ -21,6 +22,9 @@ from soilscape.core.data.locations import Where, locate_rows
 from soilscape.core.data.reading import read_table
 from soilscape.core.errors import InputError, counted
 from soilscape.core.indicators.maps import Map
+from soilscape.core.mapping.domain import Outline
+from soilscape.core.sampling.cells import domain_of
+from soilscape.core.workflow.inputs import PlaceInputs
 
 FEWEST_ERRORS = 10
 WILDEST_ERROR = 20
@@ -50,6 +54,8 @@ class Property:
     """Those of the mean and the three quantiles. A map that is taken as exact has its mean for all four."""
     errors: Floats
     held_out: HeldOut | None
+    blocking: float = 0
+    """The share of sites that were held out together with their nearest neighbour."""
 
     @classmethod
     def exact(cls, mapped: Map, units: str) -> Self:
@@ -63,6 +69,7 @@ class Property:
         rows = np.column_stack(
             [
                 reproject(located.xy, located.crs, mapped.mean.crs),
+                Column.of_labels(table.labels("fold")).values,
                 *(table.numbers(name, job.note) for name in ("observed", "predicted", *names)),
             ]
         )
@@ -77,13 +84,20 @@ class Property:
                 f"{FEWEST_ERRORS} are needed. Are the files in the order of `predictions`?"
             )
         layers = (mapped.mean, *map(mapped.band, names))
-        held_out = HeldOut(places[:, :2], places[:, 2], places[:, 3:])
+        held_out = HeldOut(places[:, :2], places[:, 3], places[:, 4:])
         _check_together(layers, held_out, job)
-        return cls(mapped.name, units, layers, _standardised(rows[:, 2], rows[:, 3:]), held_out)
+        errors = _standardised(rows[:, 3], rows[:, 4:])
+        return cls(mapped.name, units, layers, errors, held_out, _blocking(held_out.xy, places[:, 2]))
 
     @cached_property
     def never_negative(self) -> bool:
         return self.held_out is not None and bool(self.held_out.observed.min() >= 0)
+
+    def median(self, job: Job) -> float:
+        """Over the map, from a few of its cells."""
+        return float(
+            np.median(domain_of(self.layers[:1], Outline.read(PlaceInputs(), job), job).spread(100).values)
+        )
 
     def at(self, places: Places) -> Floats:
         return places.values[:, [places.index(layer.name) for layer in self.layers]]
@@ -94,6 +108,18 @@ class Property:
         steps = np.stack([np.ones(len(errors)), np.minimum(errors, 0), np.maximum(errors, 0)])
         values = np.column_stack([median, median - low, high - median]) @ steps
         return np.maximum(values, 0, out=values) if self.never_negative else values
+
+
+def values_at(layers: tuple[Layer, ...], xy: Floats, crs: str | None, job: Job) -> Floats:
+    """A column for each layer, with NaN off the map."""
+    columns = Layers(tuple({layer.name: layer for layer in layers}.values())).at(xy, crs, job.note)
+    return np.column_stack([columns[layer.name].values for layer in layers])
+
+
+def _blocking(xy: Floats, folds: Floats) -> float:
+    from scipy.spatial import KDTree
+
+    return float(np.mean(folds[KDTree(xy).query(xy, 2)[1][:, 1]] == folds))
 
 
 def _standardised(observed: Floats, predicted: Floats) -> Floats:
@@ -116,8 +142,7 @@ def _three_quantiles(mapped: Map, names: list[str]) -> list[str]:
 
 def _check_together(layers: tuple[Layer, ...], held_out: HeldOut, job: Job) -> None:
     """The files are all called alike, and another property's would give wrong numbers without a sign."""
-    columns = Layers(layers).at(held_out.xy, layers[0].crs, job.note)
-    mapped = np.column_stack([column.values for column in columns.values()])
+    mapped = values_at(layers, held_out.xy, layers[0].crs, job)
     known = ~np.isnan(mapped).any(axis=1)
     for input, (_, low, _, high) in (("uncertainties", mapped.T), ("residuals", held_out.predicted.T)):
         outside = (mapped[:, 0] < low) | (mapped[:, 0] > high)

@@ -29,6 +29,13 @@ BUILT_IN = {
     "carbon_stock": "`carbon` and `bulk_density`",
     "conductivity": "`conductivity`",
 }
+PLAUSIBLE = {
+    "carbon": ("%", 0.01, 70),
+    "clay": ("%", 100 * LEAST_CLAY, 100),
+    "bulk_density": ("g/cm3", 0.02, 2.7),
+    "coarse_fragments": ("%", 0, 100),
+}
+"""The range of a map's median in any soil, from dune to peat. Outside it, the units are wrong."""
 
 
 class IndicatorInputs(Parameters):
@@ -145,9 +152,14 @@ class _Catalogue:
         with blame(role):
             if may_be_constant and given.casefold() not in self.maps and is_quantity(given):
                 self._job.note(f"`{role}` was taken to be exactly {given} everywhere.")
-                return Term(quantity(given, units))
+                term = Term(quantity(given, units))
+                _check_plausible(role, f"'{given}'", term.factor, units)
+                return term
             own = self.property(given)
-            return Term(factor(own.units, units, f"'{own.name}'"), own)
+            term = Term(factor(own.units, units, f"'{own.name}'"), own)
+            subject = f"Read as '{own.units}', the median of '{own.name}'"
+            _check_plausible(role, subject, term.factor * own.median(self._job), units)
+            return term
 
     def _map(self, name: str) -> Map:
         if name.casefold() not in self.maps:
@@ -186,6 +198,16 @@ def _built_in(inputs: IndicatorInputs, catalogue: _Catalogue, job: Job) -> Itera
     if inputs.conductivity:
         term = catalogue.term("conductivity", "dS/m")
         yield Indicator("conductivity", "Electrical conductivity", "dS/m", itself, (term,))
+
+
+def _check_plausible(role: str, subject: str, value: float, units: str) -> None:
+    if role in PLAUSIBLE:
+        usual, low, high = PLAUSIBLE[role]
+        value *= factor(units, usual, subject)
+        if not low <= value <= high:
+            raise InputError(
+                f"{subject} is {value:.4g} {usual}, but {low:g} to {high:g} is expected. Check its units."
+            )
 
 
 def _with_threshold(indicator: Indicator, threshold: Threshold) -> Indicator:

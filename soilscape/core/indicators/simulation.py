@@ -18,7 +18,7 @@ from soilscape.core.contracts.samples import Places
 from soilscape.core.data.crs import reproject
 from soilscape.core.data.tables import Note
 from soilscape.core.errors import counted, listing
-from soilscape.core.indicators.formulas import Indicator, itself
+from soilscape.core.indicators.formulas import Indicator
 from soilscape.core.indicators.properties import FEWEST_ERRORS, HeldOut, Property
 from soilscape.core.mapping.bands import quantile_name
 from soilscape.core.mapping.tiles import Band, Painted
@@ -78,17 +78,19 @@ class Simulation:
         indicator, properties = self.indicator, self.indicator.properties
         count, ranks = len(predicted[properties[0].name]), (np.array(levels) * DRAWS).astype(int)
         found = np.empty((count, 3 + len(levels)))
+        simulated = {p.name: np.empty(count) for p in properties}
         for start in range(0, count, BLOCK):
             block = slice(start, start + BLOCK)
-            draws = indicator(
-                {p.name: p.simulate(predicted[p.name][block], self.errors[p.name]) for p in properties}
-            )
+            values = {p.name: p.simulate(predicted[p.name][block], self.errors[p.name]) for p in properties}
+            for name, own in values.items():
+                simulated[name][block] = own.mean(axis=1)
+            draws = indicator(values)
             draws.sort(axis=1)
             missed = np.count_nonzero(indicator.misses(draws), axis=1) / DRAWS
             found[block] = np.column_stack([draws.mean(axis=1), draws.std(axis=1), missed, draws[:, ranks]])
-        # A property on its own keeps the mean that its job mapped.
-        means = {name: own[:, 0] for name, own in predicted.items()}
-        mean = indicator(means) if indicator.formula is itself else found[:, 0]
+        # The mean agrees with the maps that it is made from; the draws only add what their spread does to it.
+        mapped = indicator({name: own[:, 0] for name, own in predicted.items()})
+        mean = mapped + (found[:, 0] - indicator(simulated))
         return Outcome(mean, found[:, 1], found[:, 2], found[:, 3:])
 
 
