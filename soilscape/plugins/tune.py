@@ -90,9 +90,10 @@ class Tune(Method):
         for name, values in (self.grid or {}).items():
             if name == "name":
                 raise InputError("This holds parameters. Use 'stack' to choose among methods.", "grid")
-            for value in values if info.context else ():
+            if scope := info.context:
                 with blame("grid"):
-                    self._with({name: value}, info.context.registry)
+                    for value in values:
+                        self._with({name: value}, scope.registry)
         return self
 
     def check(self, samples: Samples) -> None:

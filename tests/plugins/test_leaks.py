@@ -61,6 +61,7 @@ def efficiency(run, points, columns, method):
     return run("predict", method=method, **inputs).metrics["scores"]["mec"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["stack", "tune", "select", "regression-kriging", "auto"])
 def test_copies_of_samples_do_not_raise_the_score(run, name):
     """Had a copy been among the training samples, the score would rise to about 1."""
