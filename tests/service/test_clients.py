@@ -7,9 +7,11 @@ import sys
 import numpy as np
 import pytest
 import rasterio
+from click.testing import CliRunner
 from owslib.ogcapi.processes import Processes
 from rasterio.windows import Window
 
+from soilscape.cli import main
 from tests.made import bands
 
 
@@ -113,6 +115,14 @@ def test_cuiman_runs_the_whole_life_of_a_job(live, tmp_path):
     with pytest.raises(ClientError, match=r"404|dismissed"):
         client.get_job_results(job)
     client.close()
+
+
+def test_the_demo_replaces_no_file_of_the_users(tmp_path):
+    (tmp_path / "report.html").write_text("mine")
+    refused = CliRunner().invoke(main, ["demo", "--out", str(tmp_path)])
+    assert refused.exit_code == 2
+    assert "would be replaced" in " ".join(refused.output.split())
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
 @pytest.mark.slow
