@@ -8,7 +8,7 @@ MOST_FIGURES = 12
 
 
 def figure_lines(metrics: dict[str, Any]) -> list[str]:
-    """The held-out scores of each target; for a process that has none, its plain figures."""
+    """The scores of each target beside their baseline; for a process that has none, its plain figures."""
     scores, baseline, target = (metrics.get(key) for key in ("scores", "baseline", "target"))
     if not (isinstance(scores, dict) and isinstance(baseline, dict) and scores):
         plain = _plain(metrics | (scores if isinstance(scores, dict) else {}))
@@ -16,9 +16,8 @@ def figure_lines(metrics: dict[str, Any]) -> list[str]:
     if isinstance(target, list) and set(target) == set(scores):
         return [line for name in target for line in figure_lines(_of_target(metrics, name))]
     validation = metrics.get("validation")
-    how = f", on {validation['description']}" if isinstance(validation, dict) else ""
     return [
-        f"Held-out scores for {target}{how}:",
+        f"Held-out scores for {target}, on {validation['description']}:" if validation else "Scores:",
         *(
             f"  {name}: {_text(score)} (baseline {_text(baseline.get(name))})"
             for name, score in _plain(scores).items()

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import io
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -106,23 +107,13 @@ class Server:
             reply = manager.post(request, body)
         else:
             reply = manager.get(request) if verb == "GET" else manager.deleteResource(request)
-        refusal, loop = io.BytesIO(), QEventLoop()
-
-        def receive() -> None:
-            (answer if _status(reply) < 300 else refusal).write(reply.readAll().data())
-
-        reply.readyRead.connect(receive)
-        reply.finished.connect(loop.quit)
-        if feedback:
-            feedback.canceled.connect(reply.abort)
-            if feedback.isCanceled():
-                reply.abort()
-        if not reply.isFinished():
-            loop.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
-        reply.readyRead.disconnect(receive)
+        refusal = io.BytesIO()
         try:
+            for piece in _pieces(reply, feedback):
+                (answer if _status(reply) < 300 else refusal).write(piece)
             self._check(reply, refusal.getvalue())
         finally:
+            reply.abort()
             reply.deleteLater()
 
     def _request(self, path: str, body: Any, seconds: int) -> Any:
@@ -175,6 +166,21 @@ class Server:
         return ServerError(
             f"{self.url} does not answer like a Soilscape server. Check the address: {CONNECT}."
         )
+
+
+def _pieces(reply: Any, feedback: Any) -> Iterator[bytes]:
+    """Read here and not in a slot, where Qt would swallow an error such as a full disk."""
+    loop = QEventLoop()
+    reply.readyRead.connect(loop.quit)
+    reply.finished.connect(loop.quit)
+    if feedback:
+        feedback.canceled.connect(reply.abort)
+        if feedback.isCanceled():
+            reply.abort()
+    while not reply.isFinished():
+        loop.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+        if reply.isOpen():
+            yield reply.readAll().data()
 
 
 def _status(reply: Any) -> int:

@@ -25,10 +25,12 @@ from qgis.core import (
 )
 from qgis.PyQt.QtGui import QColor
 
+Colours = tuple[str, ...]
+
 # Viridis and magma, by van der Walt and Smith (CC0), and a plain ramp from blue to red.
-VALUES = ("440154", "472d7b", "3b528b", "2c728e", "21918c", "28ae80", "5ec962", "addc30", "fde725")
-SPREAD = ("fcfdbf", "fec287", "fb8761", "e55064", "b5367a", "812581", "4f127b", "1c1044")
-DIFFERENCE = ("27589c", "86b1d6", "f5f3ee", "e8977a", "a82424")
+VALUES: Colours = ("440154", "472d7b", "3b528b", "2c728e", "21918c", "28ae80", "5ec962", "addc30", "fde725")
+SPREAD: Colours = ("fcfdbf", "fec287", "fb8761", "e55064", "b5367a", "812581", "4f127b", "1c1044")
+DIFFERENCE: Colours = ("27589c", "86b1d6", "f5f3ee", "e8977a", "a82424")
 SAMPLED_CELLS = 250_000
 
 
@@ -97,7 +99,7 @@ def _span(provider: Any, band: int) -> tuple[float, float]:
     return (low, high) if low < high else (least, most)
 
 
-def _gradient(colours: tuple[str, ...]) -> Any:
+def _gradient(colours: Colours) -> Any:
     first, *middle, last = (QColor(f"#{colour}") for colour in colours)
     stops = [QgsGradientStop(step / (len(colours) - 1), colour) for step, colour in enumerate(middle, 1)]
     return QgsGradientColorRamp(first, last, False, stops)

@@ -1,0 +1,100 @@
+"""The plugin's dialogs and layers, in QGIS's own widgets."""
+
+import json
+import socket
+
+import numpy as np
+import pytest
+import rasterio
+from matplotlib.image import imread
+
+pytestmark = pytest.mark.slow
+
+
+def copy_raster(source, target, hidden=np.nan, **changes):
+    with rasterio.open(source) as raster:
+        kept = ("width", "height", "count", "dtype", "transform", "nodata", "crs")
+        with rasterio.open(target, "w", **{key: raster.profile[key] for key in kept} | changes) as copy:
+            copy.write(np.where(raster.read() == hidden, raster.nodata, raster.read()))
+
+
+def test_every_process_has_a_form(qgis, qgis_server):
+    forms = qgis.desktop("forms")
+    assert set(forms) == {
+        "connect",
+        *(one["id"] for one in qgis_server.get("/processes").json()["processes"]),
+    }
+    expected = {
+        "points": ["source", "in view"],
+        "target": ["field", "in view"],
+        "covariates": ["multilayer", "in view"],
+        "method": ["enum", "in view"],
+        "method_parameters": ["string", "in view"],
+        "x": ["field", "advanced"],
+        "crs": ["crs", "advanced"],
+        "grid": ["raster", "advanced"],
+        "labels": ["layer", "advanced"],
+        "model": ["file", "advanced"],
+        "validation_scheme": ["enum", "advanced"],
+        "validation_column": ["field", "advanced"],
+        "seed": ["number", "advanced"],
+        "chain": ["boolean", "advanced"],
+    }
+    assert {name: forms["predict"][name] for name in expected} == expected
+    assert forms["pit"]["tool"] == ["enum", "in view"]
+
+
+def test_a_selection_in_memory_is_mapped_from_layers_as_qgis_shows_them(qgis, meuse, run, tmp_path):
+    copy_raster(meuse / "dist.tif", tmp_path / "dist.img", driver="HFA", crs=None)
+    seen = qgis.desktop("map_a_selection", meuse=meuse, rasters=tmp_path, out=tmp_path)
+
+    copy_raster(meuse / "soil.tif", tmp_path / "soil.tif", hidden=3, driver="GTiff")
+    (tmp_path / "first.csv").write_text("".join((meuse / "points.csv").read_text().splitlines(True)[:121]))
+    local = run(
+        "predict",
+        points=tmp_path / "first.csv",
+        target="zinc",
+        covariates=[meuse / "dist.tif", tmp_path / "soil.tif"],
+        legends=[meuse / "soil_legend.csv"],
+        method={"name": "rf", "trees": 50},
+    )
+    with (
+        rasterio.open(tmp_path / "result/prediction.tif") as ours,
+        rasterio.open(local["prediction"]) as theirs,
+    ):
+        np.testing.assert_allclose(ours.read(), theirs.read(), rtol=1e-6)
+        middle = np.quantile(ours.read(masked=True).compressed(), [0.01, 0.99])
+    importance = json.loads((tmp_path / "result/metrics.json").read_text())["importance"]
+    assert set(importance) == {"Distance to the river", "soil"}
+    assert "Held-out scores for zinc in the topsoil, à 20 cm" in seen["log"]
+
+    residuals, prediction, spread = seen["layers"]
+    assert [layer["name"] for layer in seen["layers"]] == [
+        "residuals",
+        "prediction: zinc in the topsoil, à 20 cm",
+        "uncertainty: sd",
+    ]
+    assert {layer["crs"] for layer in seen["layers"]} == {"EPSG:28992"}
+    assert residuals["count"] == local.metrics["n"]
+    assert prediction["span"] == pytest.approx(middle, rel=0.02)
+    assert spread["renderer"] == "singlebandpseudocolor"
+    drawn = (255 * imread(tmp_path / "map.png")[..., :3]).round().reshape(-1, 3)
+    for end_of_viridis in ("440154", "fde725"):
+        assert (np.abs(drawn - list(bytes.fromhex(end_of_viridis))).max(axis=1) < 8).any()
+
+
+def test_classes_have_labels_and_units_are_outlines(qgis, meuse, tmp_path):
+    layers = {one["name"]: one for one in qgis.desktop("map_classes_and_units", meuse=meuse, out=tmp_path)}
+    assert layers["prediction: lime"]["classes"] == {"limed": "#1f78b4", "not limed": "#e6a03c"}
+    assert layers["units"]["symbol"]["style"] == "no"
+    assert layers["units"]["count"] > 1
+
+
+def test_connecting_fills_the_toolbox_and_cancel_dismisses(offline, qgis_server):
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        silent = f"http://127.0.0.1:{refusing.getsockname()[1]}"
+        seen = offline.desktop("connect_then_cancel", silent=silent, url=qgis_server.url)
+    assert seen["before"] == ["connect"]
+    job = seen["log"].partition("Job: ")[2].split()[0]
+    assert qgis_server.get(job).json()["status"] == "dismissed"
