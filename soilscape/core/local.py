@@ -50,9 +50,11 @@ def run(
     The outputs go to `out`, by default a new temporary folder. They appear there only if the run succeeds,
     and replace nothing but an earlier result of the same process.
     """
+    if threads is not None and threads < 1:
+        raise InputError("Give 1 or more, or leave this out for all cores.", "threads")
     registry = registry or Registry.discover()
     with tempfile.TemporaryDirectory(prefix="soilscape-") as scratch:
-        scope = Scope(registry, partial(_locate, Path(scratch)))
+        scope = Scope(registry, partial(_locate, Path(scratch), inputs))
         request = parse(registry.process(process), inputs, scope)
         folder = Path(out).expanduser().absolute() if out is not None else None
         earlier = replaceable(request, folder) if folder else []
@@ -70,9 +72,11 @@ def run(
     return Result(folder, files)
 
 
-def _locate(scratch: Path, given: Any) -> File:
+def _locate(scratch: Path, inputs: Mapping[str, Any], given: Any) -> File:
     if hasattr(given, "to_csv"):
-        path = Path(tempfile.mkdtemp(dir=scratch)) / "table.csv"
+        # Notes name a table's rows, so the frames of one job need different names.
+        name = next((name for name, value in inputs.items() if value is given), "table")
+        path = Path(tempfile.mkdtemp(dir=scratch)) / f"{name}.csv"
         given.to_csv(path, index=False)
         return File.at(path)
     if not isinstance(given, str | os.PathLike):
