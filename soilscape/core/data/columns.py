@@ -30,6 +30,19 @@ class Column:
             return cls.of_labels(table.labels(name, note))
         return cls(table.numbers(name, note))
 
+    @classmethod
+    def like(cls, covariate: Covariate, table: Table, legend: Mapping[int, str], note: Note) -> Self:
+        """The column of a further table, read as the samples' covariate was."""
+        if covariate.levels is None:
+            return cls(table.numbers(covariate.name, note))
+        return cls.of_labels(table.labels(covariate.name)).under(legend)
+
+    def under(self, legend: Mapping[int, str]) -> Self:
+        """Classes that are given as a legend's codes take its labels."""
+        labels = set(legend.values())
+        by_code = {str(code): label for code, label in legend.items() if str(code) not in labels}
+        return self.of_labels([by_code.get(text or "", text) for text in self.texts()])
+
     def label(self, code: float) -> str:
         return (self.labels or {}).get(int(code), str(int(code)))
 

@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 from pyproj import CRS, Proj, Transformer
 from pyproj.exceptions import ProjError
+from pyproj.proj import Factors
 
 from soilscape.core.arrays import Floats
 from soilscape.core.errors import InputError
@@ -19,6 +20,9 @@ MAX_SCALE_ERROR = 0.03
 _NAMES_A_FILE = re.compile(
     r"init\s*=(?!epsg:\d+\b)|grids\s*=(?!@null(?![^\s\"]))|file\s*=|PARAMETERFILE|\{", re.I
 )
+_HAS_A_GRID = re.compile(r'PARAMETERFILE(?!\["[^"]*","@null"[,\]])')
+"""In PROJ's own WKT, to which it reduces every way of naming a grid."""
+_NO_FILES = "A CRS that refers to a file is not accepted. Give its EPSG code."
 
 
 def parse_crs(text: str) -> str | None:
@@ -26,13 +30,15 @@ def parse_crs(text: str) -> str | None:
     if text.strip().lower() == LOCAL:
         return None
     if _NAMES_A_FILE.search(text):
-        raise InputError("A CRS that refers to a file is not accepted. Give its EPSG code.")
+        raise InputError(_NO_FILES)
     try:
         crs = CRS.from_user_input(text.strip()).to_2d()
     except ProjError:
         raise InputError(
             f"'{text[:80]}' is not a known CRS. Give a code like EPSG:28992, or 'local'."
         ) from None
+    if _HAS_A_GRID.search(crs.to_wkt()):
+        raise InputError(_NO_FILES)
     if crs.is_engineering:
         return None
     if not (crs.is_projected or crs.is_geographic):
@@ -49,6 +55,7 @@ def crs_name(crs: str | None) -> str:
     return f"{CRS(crs).name} ({crs})" if len(crs) < 30 else CRS(crs).name
 
 
+@lru_cache(maxsize=32)
 def is_geographic(crs: str | None) -> bool:
     return crs is not None and CRS(crs).is_geographic
 
@@ -71,6 +78,31 @@ def reproject(xy: Floats, source: str | None, target: str | None) -> Floats:
             "Give all files a CRS, or none of them."
         )
     return np.column_stack(_transformer(source, target).transform(xy[:, 0], xy[:, 1]))
+
+
+def beside(xy: Floats, crs: str | None, middle: float) -> Floats:
+    """The same places, with any longitudes within half a turn of `middle`: -179 is also 181."""
+    if not is_geographic(crs):
+        return xy
+    with np.errstate(invalid="ignore"):
+        return np.column_stack([xy[:, 0] - 360 * np.floor((xy[:, 0] - middle + 180) / 360), xy[:, 1]])
+
+
+def scale_error(xy: Floats, crs: str) -> float:
+    """The largest share by which a projection stretches or shrinks short distances at these places."""
+    factors = _distortion(xy[:: max(1, len(xy) // 2000)], crs)
+    return float(np.abs(np.array([factors.tissot_semimajor, factors.tissot_semiminor]) - 1).max())
+
+
+def area_scales(xy: Floats, crs: str) -> Floats:
+    """How many times too large a projection shows the ground at each place; 1 where it is off the globe."""
+    scales = _distortion(xy, crs).areal_scale
+    return np.where(np.isfinite(scales), scales, 1.0)
+
+
+def _distortion(xy: Floats, crs: str) -> Factors:
+    projection = Proj(crs)
+    return projection.get_factors(*projection(xy[:, 0], xy[:, 1], inverse=True))
 
 
 @lru_cache(maxsize=32)

@@ -9,7 +9,14 @@ import numpy as np
 from affine import Affine
 
 from soilscape.core.arrays import Floats
-from soilscape.core.data.crs import is_geographic, metres_per_unit, reproject
+from soilscape.core.data.crs import (
+    MAX_SCALE_ERROR,
+    area_scales,
+    beside,
+    is_geographic,
+    metres_per_unit,
+    reproject,
+)
 
 TILE_SIDE = 256
 
@@ -57,12 +64,28 @@ class Grid:
         return west, south, east, north
 
     @property
+    def middle(self) -> Floats:
+        """As one row."""
+        return self.coordinates(self.height / 2, self.width / 2)
+
+    @property
     def cell_size(self) -> float:
-        """The side, in metres, of a square as large as a cell in the middle of the grid."""
-        return math.sqrt(self.cell_areas(self.coordinates(self.height / 2, self.width / 2))[0])
+        """The side, in the CRS's metres, of a square as large as a cell in the middle of the grid."""
+        return math.sqrt(self._nominal_areas(self.middle)[0])
 
     def cell_areas(self, centres: Floats) -> Floats:
-        """Square metres of the cells with these centres."""
+        """Square metres of ground in the cells with these centres.
+
+        A national grid is taken at its word. Web Mercator is not: at 52 degrees it shows 2.6 times too much.
+        """
+        areas = self._nominal_areas(centres)
+        if self.crs is None or is_geographic(self.crs) or not len(centres):
+            return areas
+        probes = self.coordinates(np.array([0, 0.5, 1]) * self.height, self.width / 2)
+        is_true = np.abs(area_scales(probes, self.crs) - 1).max() <= MAX_SCALE_ERROR
+        return areas if is_true else areas / area_scales(centres, self.crs)
+
+    def _nominal_areas(self, centres: Floats) -> Floats:
         area = abs(self.transform.determinant) * metres_per_unit(self.crs) ** 2
         return (
             area * np.cos(np.radians(centres[:, 1]))
@@ -85,11 +108,9 @@ class Grid:
 
         As in terra, a place on an edge belongs to the cell east or south of it, unless the grid ends there.
         """
-        x, y = reproject(xy, crs, self.crs).T
+        x, y = beside(reproject(xy, crs, self.crs), self.crs, self.middle[0, 0]).T
         t = self.transform
         with np.errstate(invalid="ignore"):
-            if is_geographic(self.crs):
-                x = x - 360 * np.floor((x - (self.bounds[0] + self.bounds[2]) / 2 + 180) / 360)
             columns = np.round(((x - t.c) * t.e - (y - t.f) * t.b) / t.determinant, 6)
             rows = np.round(((y - t.f) * t.a - (x - t.c) * t.d) / t.determinant, 6)
         inside = (rows >= 0) & (rows <= self.height) & (columns >= 0) & (columns <= self.width)

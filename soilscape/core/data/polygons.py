@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from soilscape.core.arrays import Floats, Ints
-from soilscape.core.data.crs import reproject
+from soilscape.core.data.crs import WGS84, beside, reproject
 from soilscape.core.data.files import File
 from soilscape.core.data.guard import format_of
 from soilscape.core.data.reading import read_table
@@ -44,19 +44,33 @@ class Polygons:
     def _tree(self) -> Any:
         return shapely.STRtree(self.geometries)
 
-    def bounds(self, crs: str | None) -> tuple[float, float, float, float]:
-        """West, south, east and north in `crs`."""
+    @cached_property
+    def _middle(self) -> float:
+        return float(shapely.total_bounds(self.geometries)[::2].mean())
+
+    def _crs_beside(self, other: str | None) -> str | None:
+        """GeoJSON cannot say that it has no CRS, and small local coordinates look like degrees."""
+        return None if other is None and self.crs == WGS84 else self.crs
+
+    def outline(self, crs: str | None) -> Floats:
+        """Places along the polygons' edges, in `crs`."""
         west, south, east, north = shapely.total_bounds(self.geometries)
         dense = shapely.segmentize(self.geometries, max(east - west, north - south) / 50)
-        xy = reproject(shapely.get_coordinates(dense), self.crs, crs)
+        xy = reproject(shapely.get_coordinates(dense), self._crs_beside(crs), crs)
         if not np.isfinite(xy).all():
             raise InputError(f"'{self.table.name}' lies outside the region of the map's CRS.")
+        return xy
+
+    def bounds(self, crs: str | None) -> tuple[float, float, float, float]:
+        """West, south, east and north in `crs`."""
+        xy = self.outline(crs)
         (west, south), (east, north) = xy.min(axis=0), xy.max(axis=0)
         return west, south, east, north
 
     def containing(self, xy: Floats, crs: str | None) -> Ints:
         """The first polygon that holds each place, edge included, or -1."""
-        x, y = reproject(xy, crs, self.crs).T
+        own = self._crs_beside(crs)
+        x, y = beside(reproject(xy, crs, own), own, self._middle).T
         found = np.full(len(xy), -1)
         order = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
         if not len(order):

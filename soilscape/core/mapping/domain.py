@@ -12,7 +12,7 @@ from soilscape.core.arrays import Floats, Mask
 from soilscape.core.contracts.process import Job
 from soilscape.core.contracts.samples import Covariate, Places
 from soilscape.core.data.columns import complete, places_of
-from soilscape.core.data.crs import reproject
+from soilscape.core.data.crs import beside, reproject
 from soilscape.core.data.grid import TILE_SIDE, Grid, Tile
 from soilscape.core.data.layers import Layers
 from soilscape.core.data.polygons import Polygons
@@ -123,7 +123,7 @@ class Domain:
                 *(np.arange(min(step, n) // 2, n, step) + 0.5 for n in (grid.height, grid.width)),
                 indexing="ij",
             )
-            places = self.places(grid.coordinates(rows.ravel(), columns.ravel()), lambda _: None)[1]
+            places = self._places_in_parts(grid.coordinates(rows.ravel(), columns.ravel()))
             if len(places) >= count / 4 or step == 1 or rows.size > 100 * count:
                 break
             step = max(1, step // 3)
@@ -132,6 +132,14 @@ class Domain:
                 "No cell of the map has a value in every covariate and lies inside `grid` and `area`."
             )
         return places
+
+    def _places_in_parts(self, centres: Floats) -> Places:
+        """A map that is mostly nodata needs a fine lattice, whose covariates must not all be held at once."""
+        sections = np.array_split(centres, 1 + len(centres) * len(self.covariates) // TILE_VALUES)
+        parts = [self.places(section, lambda _: None)[1] for section in sections]
+        return parts[0].replace(
+            xy=np.vstack([part.xy for part in parts]), values=np.vstack([part.values for part in parts])
+        )
 
 
 def hull_of(xy: Floats, crs: str | None, buffered: bool = True) -> Polygons:
@@ -168,7 +176,7 @@ def _grid(outline: Outline, area: Polygons | None, layers: Layers, crs: str | No
     extent = (bounds[2] - bounds[0]) * (bounds[3] - bounds[1])
     cell = outline.resolution or _round_size(math.sqrt(extent / DEFAULT_CELLS))
     job.limits.check(
-        "cells", extent / cell / cell, "The map", "Choose a coarser `resolution` or a smaller `area`."
+        "cells", float(extent) / cell / cell, "The map", "Choose a coarser `resolution` or a smaller `area`."
     )
     if not outline.resolution:
         job.note(f"With no `resolution`, the cells are {cell:g} {'m' if crs else 'units'} wide.")
@@ -181,8 +189,8 @@ def _round_size(size: float) -> float:
 
 
 def _cropped(grid: Grid, area: Polygons) -> Grid:
-    west, south, east, north = area.bounds(grid.crs)
-    corners = np.array([~grid.transform @ (x, y) for x in (west, east) for y in (south, north)]).round(6)
+    x, y = beside(area.outline(grid.crs), grid.crs, grid.middle[0, 0]).T
+    corners = np.column_stack(~grid.transform @ (x, y)).round(6)
     left, top = np.clip(np.floor(corners.min(axis=0)), 0, (grid.width, grid.height)).astype(int).tolist()
     right, bottom = np.clip(np.ceil(corners.max(axis=0)), 0, (grid.width, grid.height)).astype(int).tolist()
     part = Tile(top, left, bottom - top, right - left)

@@ -1,6 +1,7 @@
 """Predicting at listed locations instead of on a grid."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -39,19 +40,18 @@ class Spots:
         located: Locations,
         layers: Layers,
         covariates: tuple[Covariate, ...],
+        legends: Mapping[str, Mapping[int, str]],
         crs: str | None,
         job: Job,
     ) -> Self:
-        """Covariates that are not among `layers` must be columns of the table."""
-        columns = layers.at(located.xy, located.crs, job.note)
-        for covariate in covariates:
-            if covariate.name not in columns:
-                name = covariate.name
-                columns[name] = (
-                    Column.of_labels(table.labels(name))
-                    if covariate.levels
-                    else Column(table.numbers(name, job.note))
-                )
+        """`legends` has an entry for each covariate that is read from the table, or failing that a layer."""
+        columns = {
+            one.name: Column.like(one, table, legends[one.name], job.note)
+            for one in covariates
+            if one.name in legends and (table.matches(one.name) or one.name not in layers.names)
+        }
+        sampled = Layers(tuple(layer for layer in layers.layers if layer.name not in columns))
+        columns |= sampled.at(located.xy, located.crs, job.note)
         valid = complete(columns, len(table)) & ~np.isnan(located.xy).any(axis=1)
         if not valid.any():
             raise InputError(f"No location in '{table.name}' has coordinates and a value in every covariate.")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from soilscape.core.contracts.process import REPORT, Job
-from soilscape.core.data.crs import reproject
+from soilscape.core.data.crs import beside, reproject
 from soilscape.core.ensembles.standing import standing_blocks
 from soilscape.core.errors import counted
 from soilscape.core.mapping.bands import PREDICTION, TEXTURE, UNCERTAINTY
@@ -95,7 +95,8 @@ def _maps(predictor: Predictor, crs: str | None, several: bool, job: Job) -> lis
         return []
     name, prefix = predictor.target.name, f"{predictor.target.name}_" * several
     prediction = Preview.of(job.path(PREDICTION), name)
-    samples = reproject(predictor.samples.xy, crs, prediction.grid.crs)
+    grid = prediction.grid
+    samples = beside(reproject(predictor.samples.xy, crs, grid.crs), grid.crs, grid.middle[0, 0])
     if predictor.target.classes:
         return [
             map_chart("The most probable class.", prediction),

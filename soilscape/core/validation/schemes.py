@@ -107,6 +107,7 @@ class Layout:
     """Reads a column of the samples' table."""
     map_places: Floats
     """Places spread evenly over the area to be mapped."""
+    units: str = "m"
 
 
 def plan_folds(validation: Validation, layout: Layout, seed: int, note: Callable[[str], None]) -> Plan:
@@ -137,7 +138,11 @@ def plan_folds(validation: Validation, layout: Layout, seed: int, note: Callable
             blocks = np.unique(
                 np.floor((layout.xy - layout.xy.min(axis=0)) / side), axis=0, return_inverse=True
             )[1]
-            return dealt("blocks", f"{count} folds of {side:.4g} m blocks", joined(sites, blocks))
+            return dealt(
+                "blocks",
+                f"{count} folds of blocks {float(f'{side:.4g}'):,g} {layout.units} wide",
+                joined(sites, blocks),
+            )
         case "groups":
             groups = joined(sites, _coded(validation, layout).values.astype(np.int64))
             count = validation.folds or int(np.clip(groups.max() + 1, 2, 10))

@@ -1,10 +1,13 @@
 """Where a job predicts: a map, listed locations, or nowhere."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from soilscape.core.contracts.process import Job
 from soilscape.core.contracts.samples import Places
+from soilscape.core.data.crs import crs_name
 from soilscape.core.data.layers import Layer, Layers
+from soilscape.core.data.locations import Locations
 from soilscape.core.data.reading import read_table
 from soilscape.core.errors import InputError, blame, listing
 from soilscape.core.mapping.domain import Domain, Outline
@@ -14,6 +17,7 @@ from soilscape.core.mapping.tiles import Painter, write_maps
 from soilscape.core.progress import Progress
 from soilscape.core.workflow.independent import locate_like
 from soilscape.core.workflow.inputs import CoordinateInputs, LayerInputs, PlaceInputs
+from soilscape.core.workflow.screening import check_layers, check_overlay
 
 type Destination = Domain | Spots
 
@@ -24,23 +28,48 @@ def find_destination(
     outline: Outline,
     layers: Layers,
     samples: Places,
+    legends: Mapping[str, Mapping[int, str]],
     crs: str | None,
     usual_crs: str | None,
     job: Job,
 ) -> Destination:
-    """`crs` is the model's; `usual_crs` is assumed for an `at` table that states none."""
+    """`crs` is the model's; `usual_crs` is assumed for an `at` table that states none.
+
+    `legends` names the covariates that such a table may hold as columns.
+    """
     if place.at:
         with blame("at"):
             table = read_table(place.at, job.limits, job.note)
-            located = locate_like(table, coordinates.x, coordinates.y, coordinates.crs, usual_crs, job)
-            return Spots.of(table, located, layers, samples.covariates, crs, job)
+            located = locate_like(
+                table, coordinates.x, coordinates.y, coordinates.crs, usual_crs, layers, job
+            )
+            return Spots.of(table, located, layers, samples.covariates, legends, crs, job)
     if lacking := [name for name in samples.names if name not in layers.names]:
         given = f" Given: {listing(layers.names)}." if layers.layers else ""
         raise InputError(
             f"The map needs a layer for each covariate, and lacks: {listing(lacking, 40)}.{given}",
             "covariates",
         )
+    if outline.template:
+        with blame("grid"):
+            check_overlay(outline.template.file.name, outline.template.grid.crs, crs)
     return Domain.of(outline, layers, samples, crs, job)
+
+
+def check_sampled(domain: Domain, located: Locations, job: Job) -> None:
+    """With no covariates to miss, only the map's extent can show that the coordinates are wrong."""
+    as_given, swapped = (
+        (domain.grid.locate(xy, located.crs)[0] >= 0).mean() for xy in (located.xy, located.xy[:, ::-1])
+    )
+    if as_given:
+        return
+    if swapped > 0.5:
+        raise InputError(
+            "The samples lie outside the map, but would lie in it with x and y (or longitude and latitude) "
+            "swapped. Name the right columns with `x` and `y`.",
+            "points",
+        )
+    job.note(f"No sample lies within the map. Check that they are in {crs_name(located.crs)}.")
 
 
 def destination_for_model(
@@ -58,9 +87,12 @@ def destination_for_model(
         )
     layers = _matched(given, model, job)
     samples = model.predictors[0].samples
-    usual = [*layers.crss, model.crs][0]
+    with blame("covariates"):
+        check_layers(layers, model.crs)
+    usual = model.crs and [*layers.crss, model.crs][0]
+    legends = {name: model.legends.get(name, {}) for name in samples.names if name not in layers.names}
     return find_destination(
-        place, coordinates, Outline.read(place, job), layers, samples, model.crs, usual, job
+        place, coordinates, Outline.read(place, job), layers, samples, legends, model.crs, usual, job
     )
 
 

@@ -1,21 +1,24 @@
 """Tables beside the training samples: test samples, and locations to predict."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from soilscape.core.contracts.process import Job
 from soilscape.core.data.columns import Column, places_of
-from soilscape.core.data.crs import reproject
+from soilscape.core.data.crs import crs_name, is_geographic, parse_crs, reproject
 from soilscape.core.data.files import File
 from soilscape.core.data.layers import Layers
-from soilscape.core.data.locations import Locations, Where, locate_rows
+from soilscape.core.data.locations import DEGREE_NAMES, PLANE_NAMES, Locations, Where, locate_rows
 from soilscape.core.data.reading import read_table
-from soilscape.core.data.tables import Table
-from soilscape.core.errors import InputError
+from soilscape.core.data.tables import Table, rows_text
+from soilscape.core.errors import InputError, counted
+from soilscape.core.validation.applicability import has_unseen_class
 from soilscape.core.workflow.inputs import CovariateInputs, SampleInputs
 from soilscape.core.workflow.screening import leave_out, usable_rows
 from soilscape.core.workflow.survey import Survey
 from soilscape.core.workflow.targets import regrouped, sorted_classes
-from soilscape.core.workflow.variables import legacy_map, observed_values, target_columns
+from soilscape.core.workflow.variables import column_legends, legacy_map, observed_values, target_columns
 
 
 def read_test_survey(
@@ -23,19 +26,17 @@ def read_test_survey(
 ) -> Survey:
     """Independent samples, read as the training samples were. Their classes may go beyond the training's."""
     table = read_table(file, job.limits, job.note, () if inputs.labels else inputs.target)
-    located = locate_like(table, inputs.x, inputs.y, inputs.crs, training.located.crs, job)
+    located = locate_like(table, inputs.x, inputs.y, inputs.crs, training.located.crs, layers, job)
     task = "classes" if training.targets[0].classes else "values"
     same = inputs.model_copy(update={"task": task, "regroup": None})
     targets = target_columns(same, table, located, legacy_map(inputs, job), job)
     if inputs.regroup:
         targets = {name: regrouped(column, inputs.regroup, strict=False) for name, column in targets.items()}
-    wanted = {name.casefold() for name in covariates.columns}
+    legends = column_legends(covariates, layers)
     from_table = {
-        c.name: Column.of_labels(table.labels(c.name))
-        if c.levels
-        else Column(table.numbers(c.name, job.note))
-        for c in training.places.covariates
-        if c.name.casefold() in wanted
+        one.name: Column.like(one, table, legends[one.name], job.note)
+        for one in training.places.covariates
+        if one.name in legends
     }
     columns, kept = usable_rows(table, located, targets, from_table, layers, job)
     xy = reproject(located.xy, located.crs, training.crs)
@@ -58,6 +59,12 @@ def read_test_survey(
     )
     places = places_of(xy[kept], columns, training.places.covariates, kept)
     rows = np.flatnonzero(kept) + 1
+    for name, unseen in zip(places.names, has_unseen_class(places).T, strict=True):
+        if unseen.any():
+            job.note(
+                f"A class of '{name}' that no training sample has counts as an average class in "
+                f"{counted(int(unseen.sum()), 'test sample')}: {rows_text(rows[unseen])}."
+            )
     return Survey(
         table,
         rows,
@@ -71,10 +78,30 @@ def read_test_survey(
 
 
 def locate_like(
-    table: Table, x: str | None, y: str | None, crs: str | None, usual: str | None, job: Job
+    table: Table, x: str | None, y: str | None, crs: str | None, usual: str | None, layers: Layers, job: Job
 ) -> Locations:
-    """The rows of a further table, by the samples' coordinate columns if it has them."""
-    named = bool(x and y and table.matches(x) and table.matches(y))
-    return locate_rows(
-        table, Where(x, y, crs, (usual,)) if named else Where(crs=crs, others=(usual,)), job.note
+    """The rows of a further table, by the samples' coordinate columns and CRS unless it shows its own.
+
+    Plane coordinates beside samples in degrees are taken to be in the layers' CRS.
+    """
+    if not (x and y and table.matches(x) and table.matches(y)):
+        x = y = None
+    stated = parse_crs(crs) if crs else None
+    shows_own = table.geometries is None and (
+        (table.matches("crs") and any(table.labels("crs")))
+        or (x is None and stated and not is_geographic(stated) and _has_only_degrees(table))
     )
+    where = Where(x, y, None if shows_own else crs, (usual,), needs_crs=False)
+    located = locate_rows(table, where, job.note)
+    if located.crs is None and usual is not None:
+        located = locate_rows(table, replace(where, others=layers.crss, needs_crs=True), job.note)
+    if crs and shows_own and located.crs != stated:
+        job.note(f"'{table.name}' was read in its own CRS, {crs_name(located.crs)}, instead of `crs`.")
+    return located
+
+
+def _has_only_degrees(table: Table) -> bool:
+    degrees, plane = (
+        any(all(map(table.matches, pair)) for pair in pairs) for pairs in (DEGREE_NAMES, PLANE_NAMES)
+    )
+    return degrees and not plane

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from soilscape.core.contracts.process import Job, Output
+from soilscape.core.contracts.samples import Places
 from soilscape.core.data.crs import LOCAL
 from soilscape.core.data.writing import write_csv
 from soilscape.core.mapping.bands import quantile_name
@@ -58,6 +59,16 @@ def figures_of(trained: Trained, table_rows: int, job: Job) -> dict[str, Any]:
 def applicability_of(predictor: Predictor) -> Applicability:
     """Covariates count by their importance, and the threshold follows the validation's folds."""
     return Applicability.of(predictor.samples, predictor.importance, predictor.samples.folds)
+
+
+def applicability_figures(predictor: Predictor, places: Places, job: Job) -> dict[str, float]:
+    share = applicability_of(predictor).share_outside(places)
+    if share > 0.5:
+        job.note(
+            f"{share:.0%} of the predictions of '{predictor.target.name}' lie outside the area of "
+            "applicability, where the scores and intervals do not hold."
+        )
+    return {"outside_applicability": share}
 
 
 def write_residuals(trained: Sequence[Trained], plan: Plan, tested: bool, job: Job) -> None:

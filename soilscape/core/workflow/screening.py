@@ -7,9 +7,10 @@ import numpy as np
 from soilscape.core.arrays import Mask
 from soilscape.core.contracts.process import Job
 from soilscape.core.data.columns import Column, complete
-from soilscape.core.data.crs import crs_name
+from soilscape.core.data.crs import WGS84, crs_name
 from soilscape.core.data.layers import Layers
 from soilscape.core.data.locations import Locations
+from soilscape.core.data.rasters import Raster
 from soilscape.core.data.tables import Table, rows_text
 from soilscape.core.errors import InputError, blame, counted, listing
 
@@ -38,12 +39,36 @@ def usable_rows(
         )
     sampled = Layers(tuple(layer for layer in layers.layers if layer.name not in from_table))
     with blame("covariates"):
+        check_layers(layers, located.crs)
         columns = sampled.at(located.xy, located.crs, job.note) | dict(from_table)
     covered = complete(columns, len(table))
     if (kept & covered).sum() < min(MIN_SITES, int(kept.sum())):
         _refuse_uncovered(table, located, kept, columns, sampled)
-    gaps = [name for name, column in columns.items() if np.isnan(column.values[kept]).any()]
-    return columns, leave_out(kept, ~covered, table, f"outside or on nodata of {listing(gaps)}", job)
+    for names, reason in ((list(from_table), "with no value of"), (sampled.names, "outside or on nodata of")):
+        gaps = {name: columns[name] for name in names if np.isnan(columns[name].values[kept]).any()}
+        kept = leave_out(kept, ~complete(gaps, len(table)), table, f"{reason} {listing(list(gaps))}", job)
+    return columns, kept
+
+
+def check_layers(layers: Layers, samples_crs: str | None) -> None:
+    for layer in layers.layers:
+        # Polygons that seem to be in degrees may be local: GeoJSON cannot say that it has no CRS.
+        if isinstance(layer.source, Raster) or layer.crs != WGS84:
+            check_overlay(layer.file.name, layer.crs, samples_crs)
+
+
+def check_overlay(name: str, crs: str | None, samples_crs: str | None) -> None:
+    """Refuse a file with a CRS beside samples with none, and the reverse."""
+    if crs is None and samples_crs is not None:
+        raise InputError(
+            f"'{name}' has no CRS, but the samples are in {crs_name(samples_crs)}. "
+            "Save it with its CRS, or give the samples' plane coordinates and set `crs` to 'local'."
+        )
+    if crs is not None and samples_crs is None:
+        raise InputError(
+            f"'{name}' is in {crs_name(crs)}, but the samples have no CRS. "
+            "Give all files a CRS, or none of them."
+        )
 
 
 def leave_out(kept: Mask, faulty: Mask, table: Table, reason: str, job: Job) -> Mask:
@@ -71,9 +96,11 @@ def _refuse_uncovered(
         return
     (west, south), (east, north) = xy.min(axis=0), xy.max(axis=0)
     worst = [f"'{name}' has {met[name]}" for name in sorted(met, key=met.__getitem__)]
+    in_table = any(met[name] < len(xy) and table.matches(name) for name in layers.names)
     raise InputError(
         f"The samples miss the covariates: {found} of the {len(xy)} in '{table.name}' "
         f"have a value in every one ({listing(worst, 5)}). "
         f"They lie at x {west:.7g} to {east:.7g}, y {south:.7g} to {north:.7g} in "
         f"{crs_name(located.crs)}. Check `crs` and the layers' extent."
+        + (" To train on the table's own columns of those names, list them in `columns`." if in_table else "")
     )

@@ -23,20 +23,27 @@ from soilscape.core.mapping.points import PREDICTIONS
 from soilscape.core.progress import Progress
 from soilscape.core.reports.mapping import write_mapping_report
 from soilscape.core.validation.schemes import Plan
-from soilscape.core.workflow.destination import Destination, deliver, destination_for_model, find_destination
+from soilscape.core.workflow.destination import (
+    Destination,
+    check_sampled,
+    deliver,
+    destination_for_model,
+    find_destination,
+)
 from soilscape.core.workflow.independent import read_test_survey
 from soilscape.core.workflow.inputs import CovariateInputs, Levels, ModellingInputs, PlaceInputs, SampleInputs
 from soilscape.core.workflow.results import (
     APPLICABILITY_PLACES,
     MODEL,
     RESIDUALS,
-    applicability_of,
+    applicability_figures,
     by_target,
     figures_of,
     write_residuals,
 )
 from soilscape.core.workflow.survey import Survey, check_enough, open_covariates, read_survey
 from soilscape.core.workflow.training import MAP_PLACES, Trained, Training, plan_for, wrapped
+from soilscape.core.workflow.variables import column_legends
 
 
 class MappingProcess(ModellingInputs, PlaceInputs, SampleInputs, Process):
@@ -86,6 +93,8 @@ class MappingProcess(ModellingInputs, PlaceInputs, SampleInputs, Process):
                 job.note(
                     "There is no texture map, since the targets are not named after sand, silt and clay."
                 )
+        if self.chain and method.title in ("kriging", "idw"):
+            job.note(f"`chain` changes nothing here, since '{method.title}' uses no covariates.")
         method = wrapped(method, self, context)
         with blame("method"):
             for index in range(len(survey.targets)):
@@ -94,7 +103,9 @@ class MappingProcess(ModellingInputs, PlaceInputs, SampleInputs, Process):
             file = self.test_points
             test = read_test_survey(file, survey, self, layers, covariates, job) if file else None
             test = closed(test, self.composition, job.note) if test and self.composition else test
-        destination = self._destination(survey, outline, layers, job)
+        destination = self._destination(survey, outline, layers, covariates, job)
+        if isinstance(destination, Domain):
+            check_sampled(destination, survey.located, job)
 
         job.progress(0.02, "Planning the folds")
         spread = destination.spread(MAP_PLACES).xy if isinstance(destination, Domain) else None
@@ -137,7 +148,9 @@ class MappingProcess(ModellingInputs, PlaceInputs, SampleInputs, Process):
             job.note(f"When the model was fitted: {note}")
         self._finish(model, destination, [], None, job, job.progress.part(0.05, 1))
 
-    def _destination(self, survey: Survey, outline: Outline, layers: Layers, job: Job) -> Destination | None:
+    def _destination(
+        self, survey: Survey, outline: Outline, layers: Layers, covariates: CovariateInputs, job: Job
+    ) -> Destination | None:
         asked = self.at or self.grid or self.area or self.resolution or layers.layers
         if survey.places.covariates and not asked:
             job.note(
@@ -145,8 +158,9 @@ class MappingProcess(ModellingInputs, PlaceInputs, SampleInputs, Process):
                 "Give layers of those names in `covariates`, or locations in `at`."
             )
             return None
+        legends = column_legends(covariates, layers)
         return find_destination(
-            self, self, outline, layers, survey.places, survey.crs, survey.located.crs, job
+            self, self, outline, layers, survey.places, legends, survey.crs, survey.located.crs, job
         )
 
     def _metrics(
@@ -185,10 +199,7 @@ class MappingProcess(ModellingInputs, PlaceInputs, SampleInputs, Process):
             paint = PredictionPainter(model.predictors, self.quantiles)
             deliver(destination, paint, places.take(slice(1)), job, progress.part(0, 0.85))
             progress(0.85, "Finding the area of applicability")
-            shares = [
-                {"outside_applicability": applicability_of(one).share_outside(places)}
-                for one in model.predictors
-            ]
+            shares = [applicability_figures(one, places, job) for one in model.predictors]
             metrics |= by_target([one.target.name for one in model.predictors], shares)
         progress(0.87, "Writing the report")
         metrics["notes"] = job.notes

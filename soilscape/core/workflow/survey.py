@@ -10,13 +10,13 @@ from soilscape.core.contracts.process import Job
 from soilscape.core.contracts.samples import Places, Samples
 from soilscape.core.contracts.source import PointSource, fetched_units
 from soilscape.core.data.columns import Column, places_of
-from soilscape.core.data.crs import crs_name, metric_crs, reproject
+from soilscape.core.data.crs import MAX_SCALE_ERROR, crs_name, metric_crs, reproject, scale_error
 from soilscape.core.data.files import File
 from soilscape.core.data.layers import Layers
 from soilscape.core.data.locations import Locations, Where, locate_rows
 from soilscape.core.data.reading import read_table
 from soilscape.core.data.tables import Table, rows_text
-from soilscape.core.errors import InputError, blame, counted, unknown
+from soilscape.core.errors import InputError, blame, counted, listing, unknown
 from soilscape.core.validation.inner import joined
 from soilscape.core.workflow.inputs import CovariateInputs, SampleInputs
 from soilscape.core.workflow.screening import MIN_SITES, usable_rows
@@ -73,7 +73,17 @@ def open_covariates(inputs: CovariateInputs, job: Job) -> Layers:
             raise InputError(
                 unknown("layer or column among the covariates called", name, names), "categorical"
             )
-    return layers
+    return _picked(layers, inputs.columns, job)
+
+
+def _picked(layers: Layers, columns: Sequence[str], job: Job) -> Layers:
+    """`columns` that name some of a file's layers pick them, as a stack may cover few of the samples."""
+    named = {name.casefold() for name in columns}
+    files = {layer.file for layer in layers.layers if layer.name.casefold() in named}
+    spare = [one.name for one in layers.layers if one.file in files and one.name.casefold() not in named]
+    if spare:
+        job.note(f"Left out {counted(len(spare), 'layer')} that `columns` does not name: {listing(spare)}.")
+    return Layers(tuple(layer for layer in layers.layers if layer.name not in spare))
 
 
 def read_points(points: File | PointSource, job: Job, wanted: Sequence[str] = ()) -> Table:
@@ -109,6 +119,10 @@ def read_survey(
         job.note(f"Distances are in metres: the samples were projected to {crs_name(crs)}.")
     described = [columns[name].describe(name, kept) for name in sorted(columns)]
     places = places_of(reproject(located.xy, located.crs, crs), columns, described, kept)
+    if crs and (error := scale_error(places.xy, crs)) > MAX_SCALE_ERROR:
+        job.note(
+            f"The samples spread so widely that distances in {crs_name(crs)} are off by up to {error:.0%}."
+        )
     about = [
         _describe(name, column, index, inputs, kept, job)
         for index, (name, column) in enumerate(targets.items())

@@ -28,6 +28,8 @@ from soilscape.core.workflow.survey import Survey
 
 MAP_PLACES = 2000
 """How many places stand for the map when folds are matched to it."""
+FEWEST_ERRORS = 19
+"""With fewer, a new error falls beyond the smallest or the largest more often than one time in ten."""
 
 
 @dataclass(frozen=True)
@@ -52,8 +54,10 @@ def wrapped(method: Method, inputs: ModellingInputs, context: Context) -> Method
     if inputs.position == "none" and method.name == "auto":
         method = method.model_copy(update={"coordinates": False})
     if inputs.position not in (None, "none"):
-        with blame("position"):
+        try:
             method = context.method("position", method=method, fields=inputs.position)
+        except InputError as error:
+            raise InputError(error.message, "position") from None
     if inputs.transform != "none":
         method = context.method("transform", method=method, transform=inputs.transform)
     return method
@@ -71,6 +75,7 @@ def plan_for(survey: Survey, inputs: ModellingInputs, map_places: Floats | None,
         spread_over(hull_of(xy, survey.crs, buffered=False), MAP_PLACES)
         if map_places is None
         else map_places,
+        "m" if survey.crs else "units",
     )
     with blame("validation"):
         return plan_folds(inputs.validation, layout, inputs.seed, job.note)
@@ -103,6 +108,11 @@ class Training:
             method, samples, plan, self.context, self.job, progress.part(0, share), self.importance, learner
         )
         held_out = self._predicted_only(held_out, samples)
+        if not target.classes and (count := len(np.unique(held_out.index))) < FEWEST_ERRORS:
+            self.job.note(
+                f"The intervals of '{target.name}' rest on the errors of only {count} held-out samples, "
+                "so they are rough."
+            )
         progress(share, f"Fitting {method.title} to all samples")
         context = replace(self.context, progress=progress.part(share, 1))
         joint = learner(samples, None, context) if learner else None

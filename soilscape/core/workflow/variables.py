@@ -1,14 +1,15 @@
 """The targets and covariates of each row of a table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from soilscape.core.arrays import Floats
 from soilscape.core.contracts.process import Job
 from soilscape.core.data.columns import Column
-from soilscape.core.data.layers import Layers
+from soilscape.core.data.layers import Layer, Layers
 from soilscape.core.data.locations import Locations
+from soilscape.core.data.rasters import Raster
 from soilscape.core.data.tables import Table
 from soilscape.core.errors import InputError, blame, unknown
 from soilscape.core.workflow.inputs import CovariateInputs, SampleInputs
@@ -65,19 +66,28 @@ def table_columns(
         layer = mapped.get(name.casefold())
         as_classes = name.casefold() in classes or bool(layer and layer.labels is not None)
         column = Column.of_table(table, name, as_classes, job.note)
-        if layer and layer.labels is None and column.labels is not None:
+        if layer and not layer.labels and not table.holds_numbers(name):
             raise InputError(
-                f"The column '{header}' holds classes, but its layer has no legend. Add it to `legends`."
+                f"The column '{header}' holds classes, but its layer has no legend. "
+                "Add it to `legends`, or leave the column out."
             )
-        if layer and layer.labels:
-            by_code = {
-                str(code): label
-                for code, label in layer.labels.items()
-                if str(code) not in layer.labels.values()
-            }
-            column = Column.of_labels([by_code.get(text or "", text) for text in column.texts()])
-        columns[layer.name if layer else name] = column
+        columns[layer.name if layer else name] = column.under(_legend(layer)) if as_classes else column
     return columns
+
+
+def column_legends(inputs: CovariateInputs, layers: Layers) -> dict[str, Mapping[int, str]]:
+    """Each covariate that is read from a table, with the labels of any codes that it is given in."""
+    mapped = {layer.name.casefold(): layer for layer in layers.layers}
+    return {
+        layer.name if layer else name: _legend(layer)
+        for name in inputs.columns
+        for layer in [mapped.get(name.casefold())]
+    }
+
+
+def _legend(layer: Layer | None) -> Mapping[int, str]:
+    """The codes of a polygon layer are made up, so no table can mean them."""
+    return layer.labels if layer and layer.labels and isinstance(layer.source, Raster) else {}
 
 
 def observed_values(column: Column, classes: Sequence[str]) -> Floats:
