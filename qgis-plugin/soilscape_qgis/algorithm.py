@@ -88,12 +88,12 @@ class ProcessAlgorithm(QgsProcessingAlgorithm):
             return {}
         if "metrics" in self.files:
             _report(json.loads(self.files["metrics"].read_bytes()), feedback)
-        results.save_styles(list(self.files.values()))
         return {"OUTPUT": str(folder)} | {id: str(path) for id, path in self.files.items()}
 
     def postProcessAlgorithm(self, context: Any, feedback: Any) -> Json:
+        layers = results.styled_layers(list(self.files.values()))
         if self.loads:
-            results.load(list(self.files.values()), self._group(context), context)
+            results.load(layers, self._group(context), context)
         return {}
 
     def _group(self, context: Any) -> str:

@@ -115,21 +115,25 @@ class GdalRaster(Export):
 class ProvidedRaster(Export):
     """The cells as QGIS sees them."""
 
-    provider: Any
-    crs: Any
+    pipe: Any
+    grid: tuple[int, int, Any, Any]
+    """Columns, rows, extent and CRS."""
+
+    @classmethod
+    def of(cls, layer: Any) -> ProvidedRaster:
+        provider, nuller, pipe = layer.dataProvider(), QgsRasterNuller(), QgsRasterPipe()
+        for band in range(1, provider.bandCount() + 1):
+            nuller.setNoData(band, provider.userNoDataValues(band))
+        pipe.set(provider.clone())
+        pipe.insert(1, nuller)
+        return cls(layer.name(), pipe, (provider.xSize(), provider.ySize(), provider.extent(), layer.crs()))
 
     def write(self, folder: Path, feedback: Any) -> Path:
-        path, provider = folder / "layer.tif", self.provider.clone()
-        nuller, pipe = QgsRasterNuller(), QgsRasterPipe()
-        for band in range(1, provider.bandCount() + 1):
-            nuller.setNoData(band, self.provider.userNoDataValues(band))
-        pipe.set(provider)
-        pipe.insert(1, nuller)
+        path = folder / "layer.tif"
         writer, watcher = QgsRasterFileWriter(str(path)), QgsRasterBlockFeedback()
         writer.setCreateOptions(TIFF_OPTIONS)
         feedback.canceled.connect(watcher.cancel, Qt.ConnectionType.DirectConnection)
-        grid = (provider.xSize(), provider.ySize(), provider.extent(), self.crs)
-        result = writer.writeRaster(pipe, *grid, QgsCoordinateTransformContext(), watcher)
+        result = writer.writeRaster(self.pipe, *self.grid, QgsCoordinateTransformContext(), watcher)
         if result != Qgis.RasterFileWriterResult.Success:
             raise self.failure(" ".join(watcher.errors()) or "QGIS could not read or write its cells.")
         return path
@@ -142,6 +146,6 @@ def raster_export(layer: Any) -> Export:
     masks_more = any(provider.userNoDataValues(band + 1) for band in range(layer.bandCount()))
     # After a bar come options that only QGIS understands.
     if layer.providerType() != "gdal" or masks_more or "|" in layer.source():
-        return ProvidedRaster(layer.name(), provider.clone(), layer.crs())
+        return ProvidedRaster.of(layer)
     assigned = layer.crs().toWkt(Qgis.CrsWktVariant.Preferred) if layer.crs() != provider.crs() else None
     return GdalRaster(layer.name(), layer.source(), assigned)

@@ -16,8 +16,10 @@ def figure_lines(metrics: dict[str, Any]) -> list[str]:
     if isinstance(target, list) and set(target) == set(scores):
         return [line for name in target for line in figure_lines(_of_target(metrics, name))]
     validation = metrics.get("validation")
+    subject = f"{target} by {metrics['best']}" if "best" in metrics else target
     return [
-        f"Held-out scores for {target}, on {validation['description']}:" if validation else "Scores:",
+        *([metrics["verdict"]] if "verdict" in metrics else []),
+        f"Held-out scores for {subject}, on {validation['description']}:" if validation else "Scores:",
         *(
             f"  {name}: {_text(score)} (baseline {_text(baseline.get(name))})"
             for name, score in _plain(scores).items()

@@ -45,14 +45,7 @@ class Output:
         return (QgsProcessingOutputHtml if suffix == ".html" else QgsProcessingOutputFile)(self.id, self.file)
 
 
-def save_styles(files: list[Path]) -> None:
-    """Beside each raster, where QGIS looks whenever it opens one."""
-    for path in files:
-        if path.suffix in RASTERS:
-            _raster_layers(path, most=1)[0].saveNamedStyle(str(path.with_suffix(".qml")))
-
-
-def load(files: list[Path], group: str, context: Any) -> None:
+def styled_layers(files: list[Path]) -> list[Any]:
     """Places lie above maps, and the first map above the others."""
     vectors = [QgsVectorLayer(str(path), path.stem) for path in files if path.suffix in VECTORS]
     # Such as units.tif and sites.csv, which repeat a GeoPackage.
@@ -62,7 +55,11 @@ def load(files: list[Path], group: str, context: Any) -> None:
         style_vector(layer)
     maps = [path for path in others if path.suffix in RASTERS]
     rasters = [layer for path in maps for layer in _raster_layers(path, MOST_BANDS if path == maps[0] else 1)]
-    for height, layer in enumerate(reversed(vectors + rasters)):
+    return vectors + rasters
+
+
+def load(layers: list[Any], group: str, context: Any) -> None:
+    for height, layer in enumerate(reversed(layers)):
         details = QgsProcessingContext.LayerDetails(layer.name(), context.project())
         details.forceName, details.groupName, details.layerSortKey = True, group, height
         context.temporaryLayerStore().addMapLayer(layer)
@@ -75,6 +72,8 @@ def _raster_layers(path: Path, most: int) -> list[Any]:
         name = path.stem if band.name in ("", path.stem) else f"{path.stem}: {band.name}"
         layers.append(QgsRasterLayer(str(path), name))
         style_raster(layers[-1], band)
+    # Where QGIS looks whenever it opens the file.
+    layers[0].saveNamedStyle(str(path.with_suffix(".qml")))
     return layers
 
 

@@ -15,6 +15,7 @@ from typing import IO, Any
 from urllib.parse import quote, urlsplit
 
 from qgis.core import QgsApplication, QgsNetworkAccessManager
+from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QEventLoop, QFile, QIODevice, QUrl
 from qgis.PyQt.QtNetwork import QNetworkReply, QNetworkRequest
 
@@ -114,7 +115,9 @@ class Server:
             self._check(reply, refusal.getvalue())
         finally:
             reply.abort()
-            reply.deleteLater()
+            # Not deleteLater: PyQt hears late of a deletion on another thread, and then takes whichever
+            # object has that address by now for deleted.
+            sip.transferback(reply)
 
     def _request(self, path: str, body: Any, seconds: int) -> Any:
         request = QNetworkRequest(QUrl(self.url + path))

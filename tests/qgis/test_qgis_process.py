@@ -72,7 +72,8 @@ def test_several_methods_take_their_own_parameters(qgis, meuse, tmp_path):
     inputs = {"points": meuse / "points.csv", "target": "zinc", "crs": "local", "methods": ["linear", "idw"]}
     inputs |= {"columns": "dist", "validation_scheme": "kfold", "OUTPUT": tmp_path}
     assert "as in linear.power" in qgis.run("compare", False, **inputs, methods_parameters="power=3")
-    qgis.run("compare", **inputs, methods_parameters="idw.power=3")
+    printed = qgis.run("compare", **inputs, methods_parameters="idw.power=3")
+    assert json.loads((tmp_path / "metrics.json").read_text())["verdict"] in printed
     provenance = json.loads((tmp_path / "provenance.json").read_text())
     linear, idw = provenance["settings"]["methods"]
     assert (linear["name"], idw["name"], idw["power"]) == ("linear", "idw", 3)
