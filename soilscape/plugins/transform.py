@@ -23,18 +23,48 @@ from soilscape.core.ensembles.members import quiet
 from soilscape.core.reports.blocks import Block, Paragraph
 from soilscape.core.validation.calibration import Calibration
 
+type Limits = tuple[float, float]
+
+
+def _held(logs: Prediction, limits: Limits | None) -> Prediction:
+    """A trend that goes on past the samples grows exponentially once the log is undone.
+
+    So does the mean with the SD. And a single held-out error of that size would inflate the whole map.
+    """
+    if limits is None:
+        return logs
+    mean, (low, high) = logs.mean.clip(*limits), limits
+    return replace(
+        logs,
+        mean=mean,
+        sd=None if logs.sd is None else np.minimum(logs.sd, (high - low) / 2),
+        quantiles=None if logs.quantiles is None else logs.quantiles + (mean - logs.mean)[:, None],
+    )
+
 
 class TransformedModel(WrappingModel):
     calibration: Calibration
+    limits: Limits | None = None
+    """For the log: the lowest and the highest that the member may predict."""
 
     def predict(self, places: Places) -> Prediction:
-        scaled = self.member.predict(places)
+        scaled = _held(self.member.predict(places), self.limits)
         prediction = Prediction(
             scaled.mean, layers=scaled.layers, scaled=scaled, scale=self.calibration.scale
         )
         distribution = self.calibration(prediction)
         quantiles = np.column_stack([distribution.quantile(level) for level in SPREAD_LEVELS])
         return replace(prediction, mean=distribution.mean, quantiles=quantiles)
+
+    def notes(self) -> list[str]:
+        if self.limits is None:
+            return super().notes()
+        low, high = (f"{float(f'{limit:.4g}'):,g}" for limit in np.exp(self.limits))
+        return [
+            *super().notes(),
+            f"So that no trend in the log runs away, predicted medians are held between {low} and {high}: "
+            "half the lowest sample and twice the highest.",
+        ]
 
     def report(self) -> list[Block]:
         scale, own = self.calibration.scale.name, super().report()
@@ -65,11 +95,15 @@ class Transform(Method):
 
     def fit(self, samples: Samples, context: Context) -> TransformedModel:
         scaled = self._scaled(samples)
-        held_out = quiet(context).held_out(self.method, scaled)
+        limits = None
+        if self.transform == "log":
+            limits = np.log(samples.target.min() / 2), np.log(samples.target.max() * 2)
+        held_out = _held(quiet(context).held_out(self.method, scaled), limits)
         on_scale = Prediction(held_out.mean, scaled=held_out, scale=self._scale(samples))
         return TransformedModel(
             member=context.fit(self.method, scaled),
             calibration=Calibration.fit(on_scale, samples.target, samples.bounds),
+            limits=limits,
         )
 
     def _scale(self, samples: Samples) -> Scale:

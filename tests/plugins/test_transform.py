@@ -29,6 +29,25 @@ def test_the_smearing_comes_from_held_out_errors():
     assert_allclose(np.median(predicted.mean / samples.target), np.exp(0.25), rtol=0.1)
 
 
+@pytest.mark.parametrize("trend", ["linear", {"name": "kriging", "drift": "c0"}], ids=["linear", "drift"])
+def test_a_trend_in_the_log_does_not_run_away(trend):
+    samples = table(np.exp(SIGNAL[:200] / 3 + NOISE[:200] / 10), SIGNAL[:200])
+    fitted = fit(samples, "transform", method=trend)
+    below, above = (
+        fitted.predict(samples.places.replace(values=samples.values + far)) for far in (-1e4, 1e4)
+    )
+    assert_allclose(below.quantiles[:, 1], samples.target.min() / 2, rtol=0.2)
+    assert_allclose(above.quantiles[:, 1], samples.target.max() * 2, rtol=0.2)
+    assert above.mean.max() < 10 * samples.target.max()
+    assert "twice the highest" in fitted.model.notes()[-1]
+
+
+def test_one_sample_with_a_wild_covariate_does_not_inflate_the_map():
+    samples = table(np.exp(SIGNAL[:200] / 3 + NOISE[:200] / 10), np.r_[-200, SIGNAL[1:200]])
+    predicted = fit(samples, "transform", method={"name": "linear", "penalty": 0}).predict(samples.places)
+    assert predicted.mean.mean() == pytest.approx(samples.target.mean(), rel=0.1)
+
+
 def test_the_logit_keeps_far_extrapolations_within_the_bounds():
     samples = table(100 / (1 + np.exp(-SIGNAL - NOISE / 3)), SIGNAL, bounds=(0, 100))
     fitted = fit(samples, "transform", method="linear", transform="logit")
