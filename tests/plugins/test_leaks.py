@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
+from soilscape import Context
 from soilscape.core.ensembles import candidates
+from tests.plugins import toys
 
 TREES = {"name": "rf", "trees": 5}
 WRAPPERS = {
@@ -61,14 +63,47 @@ def efficiency(run, points, columns, method):
     return run("predict", method=method, **inputs).metrics["scores"]["mec"]
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", ["stack", "tune", "select", "regression-kriging", "auto"])
-def test_copies_of_samples_do_not_raise_the_score(run, name):
-    """Had a copy been among the training samples, the score would rise to about 1."""
-    points, columns = noise(0, 60, 3)
-    method = {"name": name, **WRAPPERS[name]}
-    single, copied = (efficiency(run, pd.concat([points] * count), columns, method) for count in (1, 4))
-    assert copied < single + 0.1
+def test_copies_of_samples_change_neither_folds_nor_scores(run):
+    """A method that memorises would be perfect if one copy of a sample were left among the training ones."""
+    points, _ = noise(0, 60, 0)
+    copied = pd.concat([points] * 4, ignore_index=True)
+    inputs = {"target": "noise", "crs": "local", "at": points[:1], "registry": toys.registry()}
+    inputs |= {"method": {"name": "stack", "methods": ["nearest", "average"]}}
+    once, copies = (run("interpolate", points=one, validation="kfold", **inputs) for one in (points, copied))
+    first, second = (pd.read_csv(result["residuals"]) for result in (once, copies))
+    assert_array_equal(second.fold, np.tile(first.fold, 4))
+    assert_allclose(second.predicted, np.tile(first.predicted, 4), rtol=1e-6)
+    assert copies.metrics["scores"]["mec"] == pytest.approx(once.metrics["scores"]["mec"], abs=1e-6)
+
+    # The same copies, nudged apart and given a fold each, show what a leak would have gained.
+    leaky = copied.assign(x=copied.x + copied.index // 60 / 1000, fold=copied.index // 60)
+    leaked = run("interpolate", points=leaky, validation={"scheme": "folds", "column": "fold"}, **inputs)
+    assert once.metrics["scores"]["mec"] < 0.03
+    assert leaked.metrics["scores"]["mec"] > 0.99
+
+
+@pytest.mark.parametrize("name", WRAPPERS)
+def test_no_inner_fold_parts_the_copies_of_a_sample(run, landscape, monkeypatch, name):
+    """With two outer folds, the inner ones have to be dealt anew."""
+    copies_in_fits, folds_of_sites = set(), set()
+    fit, folds = Context.fit, Context.folds
+
+    def watched_fit(context, method, samples):
+        copies_in_fits.update(np.unique(samples.xy, axis=0, return_counts=True)[1])
+        return fit(context, method, samples)
+
+    def watched_folds(context, samples):
+        found = folds(context, samples)
+        folds_of_sites.update(pd.Series(found).groupby(list(samples.xy.T)).nunique())
+        return found
+
+    monkeypatch.setattr(Context, "fit", watched_fit)
+    monkeypatch.setattr(Context, "folds", watched_folds)
+    points, halves = landscape.points[:40], {"scheme": "kfold", "folds": 2}
+    inputs = {"points": pd.concat([points] * 3), "at": points[:1], "validation": halves}
+    run("predict", **landscape.inputs(method={"name": name, **WRAPPERS[name]}, **inputs))
+    assert copies_in_fits == {3}
+    assert folds_of_sites <= {1}
 
 
 @pytest.mark.slow
