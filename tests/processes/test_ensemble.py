@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from soilscape import InputError
+from soilscape.core.ensembles import candidates
 from tests.made import bands
 
 FOREST = {"name": "rf", "trees": 10}
@@ -34,6 +35,13 @@ def test_a_vote_of_classes_maps_probabilities_and_reports_its_members(ensemble):
     assert_allclose(sum(bands(result["probabilities"]).values()), 1, atol=1e-5)
     assert [member["weight"] for member in result.metrics["members"].values()] == [0.25, 0.75]
     assert "of its best member" in result["report"].read_text()
+
+
+def test_position_none_reaches_auto_among_the_members(ensemble, monkeypatch):
+    monkeypatch.setattr(candidates, "TREES", 5)
+    inputs = {"target": "kind", "method": "vote", "validation": "holdout", "position": "none"}
+    members = ensemble(methods=["auto", "linear"], **inputs).metrics["model"]["members"]
+    assert set(members["auto"]["weights"]) == {"forest", "logistic regression"}
 
 
 def test_test_points_score_the_members_too(landscape, ensemble):
