@@ -57,7 +57,7 @@ def assess(
     for part, calibration, others in _calibrations(samples, held_out, trained):
         distribution = calibration(held_out.prediction.take(part))
         for level, values in quantiles.items():
-            values[part] = distribution.quantile(level)
+            values[part] = _snapped(distribution.quantile(level), observed[part])
         plain[:, part] = np.quantile(others, _tails(0.9))[:, None]
     predicted = calibration.limited(held_out.prediction.mean)
     intervals = [_interval(observed, quantiles.__getitem__, coverage) for coverage in COVERAGES]
@@ -69,6 +69,11 @@ def assess(
     return Assessment(
         samples, held_out, predicted, {q: quantiles[q] for q in levels}, scores, baseline, intervals
     )
+
+
+def _snapped(limits: Floats, observed: Floats) -> Floats:
+    """A limit on a tied value comes back from a transform a rounding away, which must not count as a miss."""
+    return np.where(np.abs(limits - observed) <= 1e-12 * np.abs(observed), observed, limits)
 
 
 def _tails(coverage: float) -> tuple[float, float]:

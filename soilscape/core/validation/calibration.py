@@ -6,8 +6,8 @@ distribution of those errors over their widths, skew and tails included. That is
 prediction (Lei et al. 2018), with a width for each side where the method gives quantiles.
 
 Where values are heavily tied, as textures judged by hand are, a method's own quantiles fall exactly on the
-common values, and any blend moves them off. So there is a second, pinned form, in which Z = -1 and 1 are the
-method's own 5 and 95 % quantiles and the width applies only beyond them. The held-out errors choose.
+common values, and any blend moves them off. So there is a second, pinned form, in which Z = -1, 0 and 1 are
+the method's own 5, 50 and 95 % quantiles and the width applies only beyond them. The held-out errors choose.
 """
 
 from dataclasses import dataclass
@@ -75,31 +75,25 @@ class Calibration(Record):
         spread: Spread = (
             "quantiles" if modelled.quantiles is not None else "none" if modelled.sd is None else "sd"
         )
-        low, centre, high = _shape(modelled, spread)
         values = held_out.scale.forward(observed)
         count = len(values) / repeats
-        anchors = np.unique(
-            np.quantile(centre, [0.02, 0.5, 0.98] if count >= 4 * ERRORS_PER_WEIGHT else [0.5])
-        )
-        hats = [np.interp(centre, anchors, unit) for unit in np.eye(len(anchors))]
-        own = np.where(values < centre, centre - low, high - centre) * (count >= 2 * ERRORS_PER_WEIGHT)
-        even_share = max(EVEN_SHARE, 1 / (1 + count / (2 * ERRORS_PER_WEIGHT)))
-        weights = _width_weights(np.column_stack([*hats, own]), np.abs(values - centre), even_share)
         # The i-th of n errors is exceeded by a new one with probability 1 - i / (n + 1).
         kept = np.unique(((np.arange(MOST_KNOTS) + 0.5) / MOST_KNOTS * len(values)).astype(int))
         levels = np.linspace(1 / (count + 1), count / (count + 1), len(values))[kept]
-        shared: dict[str, Any] = {
-            "scale": held_out.scale,
-            "bounds": bounds,
-            "spread": spread,
-            "anchors": anchors,
-            "weights": weights,
-            "levels": levels,
-        }
 
         def form(pinned: bool) -> Self:
-            errors = cls(**shared, pinned=pinned, errors=levels)(held_out).standardised(values)
-            return cls(**shared, pinned=pinned, errors=np.sort(errors)[kept])
+            anchors, weights = _widths(*_shape(modelled, spread, pinned), values, pinned, repeats)
+            shared: dict[str, Any] = {
+                "scale": held_out.scale,
+                "bounds": bounds,
+                "spread": spread,
+                "pinned": pinned,
+                "anchors": anchors,
+                "weights": weights,
+                "levels": levels,
+            }
+            errors = cls(**shared, errors=levels)(held_out).errors_of(values)
+            return cls(**shared, errors=np.sort(errors)[kept])
 
         def score(calibration: Self) -> float:
             limits = map(calibration(held_out).quantile, SPREAD_LEVELS[::2])
@@ -114,7 +108,7 @@ class Calibration(Record):
         lacks_spread = self.spread != "none" and getattr(modelled, self.spread, None) is None
         if modelled is None or lacks_spread or (on_scale and prediction.scale != self.scale):
             raise PluginError("Every fit of a method must give the same kind of spread, on the same scale.")
-        low, centre, high = _shape(modelled, self.spread)
+        low, centre, high = _shape(modelled, self.spread, self.pinned)
         even, own = np.interp(centre, self.anchors, self.weights[:-1]), self.weights[-1]
         below, above = even + own * (centre - low), even + own * (high - centre)
         pins = (low, high) if self.pinned else (centre, centre)
@@ -206,6 +200,19 @@ class Distribution:
             )
         return np.select([c for c, _ in cases], [z for _, z in cases], (values - self.low) / self.below - pin)
 
+    def errors_of(self, values: Floats) -> Floats:
+        """As `standardised`, but values that lie on coinciding pins are spread evenly between those pins."""
+        errors = self.standardised(values)
+        if self.calibration.pinned:
+            on_low, on_high = ((values == self.centre) & (values == pin) for pin in (self.low, self.high))
+            for tied, span in (
+                (on_low & on_high, (-1, 1)),
+                (on_low > on_high, (-1, 0)),
+                (on_low < on_high, (0, 1)),
+            ):
+                errors[tied] = np.linspace(*span, tied.sum() + 2)[1:-1]
+        return errors
+
     def _value(self, error: float | np.floating) -> Floats:
         edge, width = (self.low, self.below) if error < 0 else (self.high, self.above)
         beyond = abs(error) - self.calibration.pinned
@@ -217,13 +224,30 @@ class Distribution:
         return self.calibration.limited(self.calibration.scale.back(modelled))
 
 
-def _shape(prediction: Prediction, spread: Spread) -> tuple[Floats, Floats, Floats]:
+def _shape(prediction: Prediction, spread: Spread, pinned: bool) -> tuple[Floats, Floats, Floats]:
     """The centre, between the two ends of the method's own spread."""
     if spread == "quantiles" and prediction.quantiles is not None:
         low, median, high = prediction.quantiles.T
-        return low, median, high
+        # A median jumps between modes. Its errors, spread over all places, inflate a back-transformed mean.
+        return low, median if pinned else np.clip(prediction.mean, low, high), high
     own = prediction.sd if spread == "sd" and prediction.sd is not None else 0
     return prediction.mean - own, prediction.mean, prediction.mean + own
+
+
+def _widths(
+    low: Floats, centre: Floats, high: Floats, values: Floats, pinned: bool, repeats: float
+) -> tuple[Floats, Floats]:
+    """The anchors and weights of the width."""
+    own, sizes = np.where(values < centre, centre - low, high - centre), np.abs(values - centre)
+    # Pinned, the width only serves the values beyond the method's own quantiles, so only they may shape it.
+    if pinned and (beyond := sizes > own).any():
+        centre, own, sizes = centre[beyond], own[beyond], (sizes - own)[beyond]
+    count = len(sizes) / repeats
+    anchors = np.unique(np.quantile(centre, [0.02, 0.5, 0.98] if count >= 4 * ERRORS_PER_WEIGHT else [0.5]))
+    hats = [np.interp(centre, anchors, unit) for unit in np.eye(len(anchors))]
+    terms = np.column_stack([*hats, own * (count >= 2 * ERRORS_PER_WEIGHT)])
+    even_share = max(EVEN_SHARE, 1 / (1 + count / (2 * ERRORS_PER_WEIGHT)))
+    return anchors, _width_weights(terms, sizes, even_share)
 
 
 def _width_weights(terms: Floats, sizes: Floats, even_share: float) -> Floats:

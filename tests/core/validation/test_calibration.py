@@ -15,6 +15,10 @@ from soilscape.core.validation.heldout import HeldOut
 OPEN = (None, None)
 
 
+def on_log_scale(mean, quantiles=None):
+    return Prediction(np.exp(mean), scaled=Prediction(mean, quantiles=quantiles), scale=Scale(name="log"))
+
+
 def test_an_overconfident_sd_is_widened_and_its_pattern_kept():
     rng = np.random.default_rng(0)
     true_sd = rng.uniform(1, 5, 20_000)
@@ -35,10 +39,6 @@ def test_with_no_spread_the_interval_follows_the_level_and_the_skew():
 
 def test_after_a_log_the_moments_are_those_of_the_lognormal():
     rng = np.random.default_rng(0)
-
-    def on_log_scale(centre):
-        return Prediction(np.exp(centre), scaled=Prediction(centre), scale=Scale(name="log"))
-
     centre = rng.normal(size=50_000)
     calibration = Calibration.fit(on_log_scale(centre), np.exp(rng.normal(centre, 0.8)), (0, None))
     distribution, truth = calibration(on_log_scale(np.zeros(1))), stats.lognorm(0.8)
@@ -125,3 +125,36 @@ def test_right_quantiles_of_tied_values_are_left_where_they_are():
     distribution = Calibration.fit(prediction, observed, (0, 100))(prediction)
     assert_array_equal([distribution.quantile(0.05), distribution.quantile(0.95)], quantiles.T[::2])
     assert distribution.exceedance(70.7).max() < 0.01
+
+
+def test_a_median_that_jumps_does_not_inflate_the_back_transformed_mean():
+    rng = np.random.default_rng(0)
+    mean = rng.normal(size=20_000)
+    median = mean + rng.choice([-0.5, 0.5], 20_000)
+    prediction = on_log_scale(mean, np.column_stack([mean - 0.6, median, mean + 0.6]))
+    distribution = Calibration.fit(prediction, np.exp(rng.normal(mean, 0.5)), (0, None))(prediction)
+    assert_allclose(distribution.mean, np.exp(mean + 0.5**2 / 2), rtol=0.03)
+
+
+@pytest.fixture
+def tied():
+    """Right quantiles of tied values, narrow at most places and wide at some; 6 % of the values stray."""
+    rng = np.random.default_rng(0)
+    quantiles = np.array([[20, 20, 20], [5.1, 20, 70.7]])[rng.choice(2, 3000, p=[0.8, 0.2])]
+    observed = quantiles[np.arange(3000), rng.choice(3, 3000)]
+    observed *= np.exp(rng.choice([-0.7, 0, 0.7], 3000, p=[0.03, 0.94, 0.03]))
+    return on_log_scale(np.log(quantiles).mean(axis=1), np.log(quantiles)), observed
+
+
+def test_a_stray_beside_narrow_quantiles_does_not_blow_up_the_mean_at_wide_ones(tied):
+    prediction, observed = tied
+    distribution = Calibration.fit(prediction, observed, (0, None))(prediction)
+    assert distribution.mean.mean() == pytest.approx(observed.mean(), rel=0.1)
+    assert distribution.quantile(0.99).max() == pytest.approx(observed.max(), rel=0.1)
+
+
+def test_a_value_on_a_limit_is_inside_also_after_a_transform(tied):
+    prediction, observed = tied
+    samples, index = Samples.of(np.zeros((3000, 2)), observed), np.arange(3000)
+    held_out = HeldOut(index, np.zeros(3000, int), index % 5, prediction, observed)
+    assert assess(samples, held_out).scores["coverage90"] > 0.94
