@@ -20,10 +20,10 @@ def stored(run, landscape):
 
 @pytest.mark.parametrize("transform", ["none", "log"])
 def test_exceedance_agrees_with_the_quantile_bands(stored, transform):
-    model, result = stored({"transform": transform}, thresholds=[28, 35.5], quantiles=[0.05, 0.2, 0.95])
+    model, result = stored({"transform": transform}, thresholds=[28, 33.5], quantiles=[0.05, 0.2, 0.95])
     quantiles, exceedance = bands(result["uncertainty"]), bands(result["exceedance"])
     assert_array_equal(quantiles["q95"], bands(model["uncertainty"])["q95"])
-    for threshold in (28, 35.5):
+    for threshold in (28, 33.5):
         for name, level in (("q05", 0.05), ("q20", 0.2), ("q95", 0.95)):
             above = quantiles[name] > threshold
             assert 0 < above.mean() < 1
@@ -68,6 +68,13 @@ def test_an_interpolator_is_judged_by_position(run, landscape):
         1,
         0,
     ]
+
+
+def test_covariates_that_the_method_ignores_do_not_decide_where_it_applies(stored, run, landscape):
+    model, result = stored({"method": "kriging"})
+    inputs = {"points": landscape.points, "target": "clay", "crs": CRS, "grid": model["prediction"]}
+    plain = run("uncertainty", model=run("interpolate", method="idw", **inputs)["model"], grid=inputs["grid"])
+    assert_allclose(*(bands(one["applicability"])["dissimilarity"] for one in (result, plain)), rtol=1e-5)
 
 
 def test_classes_get_sets_and_agreement(stored, landscape):

@@ -21,10 +21,14 @@ EXACT_SAMPLES = 5000
 BLOCK_PAIRS = 2_000_000
 TREE_DIMENSIONS = 6
 TREE_FOLDS = 20
+ROUNDING = 1e-9
+"""An importance below this share of the target's variance is that of a covariate that the model ignores."""
 
 
 @dataclass(frozen=True)
 class Applicability:
+    by_position: bool
+    """Where there are no covariates, or the model uses none, places differ by their coordinates."""
     encoding: Encoding
     centre: Floats
     factor: Floats
@@ -35,11 +39,13 @@ class Applicability:
 
     @classmethod
     def of(cls, samples: Samples, weights: Floats | None = None, folds: Ints | None = None) -> Self:
-        """`weights` has one per covariate; with none above zero, all count alike.
+        """`weights` are the covariates' importances; with none above zero, all count alike.
 
         A training sample's own index is its distance to the nearest sample in another of `folds`.
         """
-        samples = _comparable(samples)
+        is_unused = weights is not None and bool((np.abs(weights) <= ROUNDING * samples.target.var()).all())
+        if by_position := is_unused or not samples.covariates:
+            samples, weights = _positions(samples), None
         encoding = Encoding.one_hot(samples)
         matrix = encoding(samples)
         weights = (
@@ -58,6 +64,7 @@ class Applicability:
         index = _nearest(training[probed], training, (folds[probed], folds)) / mean_distance
         lower, upper = np.quantile(index, [0.25, 0.75])
         return cls(
+            by_position,
             encoding,
             centre,
             factor,
@@ -68,10 +75,8 @@ class Applicability:
         )
 
     def index(self, places: Places) -> Floats:
-        return (
-            _nearest((self.encoding(_comparable(places)) - self.centre) * self.factor, self.training)
-            / self.mean_distance
-        )
+        matrix = self.encoding(_positions(places) if self.by_position else places)
+        return _nearest((matrix - self.centre) * self.factor, self.training) / self.mean_distance
 
     def inside(self, places: Places, index: Floats) -> Mask:
         """A place with a class that no sample has is outside, whatever its index."""
@@ -81,9 +86,8 @@ class Applicability:
         return float(1 - self.inside(places, self.index(places)).mean())
 
 
-def _comparable[P: Places](places: P) -> P:
-    """With no covariates, places differ by their position."""
-    return places if places.covariates else places.extend(["x", "y"], places.xy)
+def _positions[P: Places](places: P) -> P:
+    return places.select([]).extend(["x", "y"], places.xy)
 
 
 def has_unseen_class(places: Places) -> Mask:
