@@ -123,3 +123,18 @@ def test_classes_are_counted_and_their_names_stay_text(explore, points):
     assert (z["measure"], flat["value"]) == ("rank_correlation_ratio", None)
     assert "<script>" not in result["report"].read_text()
     assert "'=1+1" in result["suspects"].read_text()
+
+
+def test_structure_finer_than_the_sites_is_not_passed_off_as_mappable(explore, points):
+    rng = np.random.default_rng(0)
+    noise = points.assign(z=rng.normal(20, 2, len(points)))
+    twins = noise[:40].assign(x=noise.x[:40] + rng.uniform(0.5, 3, 40), z=noise.z[:40] + 0.01)
+    fine, broad = explore(pd.concat([noise, twins]), model="spherical"), explore(points)
+    assert fine.metrics["variogram"]["spatial_dependence"] != "weak"
+    assert (
+        fine.metrics["variogram"]["reached_at_spacing"]
+        > 0.6
+        > broad.metrics["variogram"]["reached_at_spacing"]
+    )
+    warned = ["will miss most" in one["report"].read_text() for one in (fine, broad)]
+    assert warned == [True, False]

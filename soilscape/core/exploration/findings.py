@@ -61,13 +61,16 @@ class SpatialStructure:
             moran,
         )
 
+    def reached_at(self, distance: float) -> float:
+        """The share of the sill that the model has reached at this distance, in every direction."""
+        reached = self.variogram(np.full(len(DIRECTIONS), distance), np.array(DIRECTIONS, np.float64))
+        return float(reached.min() / self.variogram.sill)
+
     @property
     def reaches_sill(self) -> bool:
-        """Whether the model has all but levelled off by the cutoff, in every direction."""
-        at_cutoff = self.variogram(np.full(len(DIRECTIONS), self.cutoff), np.array(DIRECTIONS, np.float64))
-        return bool(at_cutoff.min() > 0.9 * self.variogram.sill)
+        return self.reached_at(self.cutoff) > 0.9
 
-    def figures(self) -> dict[str, Any]:
+    def figures(self, spacing: float) -> dict[str, Any]:
         return {
             "variogram": {
                 "transform": self.transform,
@@ -75,6 +78,7 @@ class SpatialStructure:
                 "model": self.variogram.model_dump(mode="json", exclude_none=True),
                 "nugget_to_sill": self.variogram.nugget_to_sill,
                 "spatial_dependence": self.variogram.dependence,
+                "reached_at_spacing": self.reached_at(spacing),
                 "reaches_sill": self.reaches_sill,
                 "empirical": self.empirical.table(),
                 "robust": self.robust.table(),
@@ -97,6 +101,10 @@ class Findings:
     @cached_property
     def distances(self) -> Floats:
         return Neighbourhood(xy=self.sites.xy, most=1).spacing()
+
+    @property
+    def spacing(self) -> float:
+        return float(np.median(self.distances))
 
     @cached_property
     def associations(self) -> list[Association]:
@@ -148,7 +156,9 @@ class Findings:
             "statistics": None if classes else statistics(samples.target),
             "transform": None if classes else suggested_transform(samples),
             "correlations": [asdict(association) for association in self.associations],
-            **(self.structure.figures() if self.structure else {"variogram": None, "moran": None}),
+            **(
+                self.structure.figures(self.spacing) if self.structure else {"variogram": None, "moran": None}
+            ),
             "nearest_neighbour": spacing(self.sites.xy, self.distances),
             "suspects": self.suspects,
         }

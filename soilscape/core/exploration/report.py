@@ -32,7 +32,7 @@ def sections_of(findings: Findings, crs: str | None, neighbors: int) -> dict[str
     return {
         "Distribution": _classes(findings) if findings.samples.classes else _values(findings),
         "Layout": _layout(findings, crs),
-        "Spatial structure": _structure(structure, name, neighbors) if structure else [],
+        "Spatial structure": _structure(structure, name, neighbors, findings.spacing) if structure else [],
         "Covariates": _covariates(findings),
         "Suspect samples": _suspects(findings),
     }
@@ -170,12 +170,18 @@ def _sample_map(findings: Findings, crs: str | None) -> Chart:
     return Chart(f"{which}{'; suspect ones are ringed' if suspect.any() else ''}.", draw, (5, 4.2))
 
 
-def _structure(structure: SpatialStructure, name: str, neighbors: int) -> list[Block]:
+def _structure(structure: SpatialStructure, name: str, neighbors: int, spacing: float) -> list[Block]:
     variogram, subject = structure.variogram, SCALES[structure.transform].format(name)
     verdict = (
         f"For {subject}, the nugget is {variogram.nugget_to_sill:.0%} of the sill, so spatial dependence is "
         f"{variogram.dependence} (strong up to 25%, weak above 75%)."
     )
+    # A structure shorter than the gaps between sites is as good as a nugget to a map.
+    if (reached := structure.reached_at(spacing)) > max(0.5, variogram.nugget_to_sill + 0.25):
+        verdict += (
+            f" But {reached:.0%} of the sill is reached within the median distance between sites, "
+            "so a map from these sites will miss most of the variation."
+        )
     if variogram.dependence != "weak" and not structure.moran["nearest"].p < 0.05:
         verdict += " Moran's I does not confirm it, so it may be chance."
     if not structure.reaches_sill:
