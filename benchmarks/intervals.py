@@ -6,6 +6,7 @@ python -m benchmarks.intervals ../shared
 import sys
 import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -121,7 +122,8 @@ def mean_after_log(run, fields=50):
 
 
 def main(shared):
-    with tempfile.TemporaryDirectory() as folder:
+    # Nobody sees the reports, and drawing them would take most of the time.
+    with tempfile.TemporaryDirectory() as folder, patch("soilscape.core.reports.page._image", lambda _: ""):
 
         def run(process, **inputs):
             return soilscape.run(process, out=tempfile.mkdtemp(dir=folder), **inputs)

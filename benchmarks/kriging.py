@@ -1,7 +1,7 @@
-"""Kriging with its variance: Soilscape beside R's gstat, on one thread; and the memory of a large job.
+"""Kriging with its variance: Soilscape beside R's gstat and PyKrige, on one thread; and a large job's memory.
 
-Run `python benchmarks/kriging.py speed`, which needs Rscript with gstat (Debian's r-cran-gstat), or
-`python benchmarks/kriging.py memory`.
+Run `python -m benchmarks.kriging speed`, which needs Rscript with gstat (Debian's r-cran-gstat), or
+`python -m benchmarks.kriging memory`.
 """
 
 import json
@@ -11,11 +11,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import click
 import numpy as np
 import pandas as pd
+from pykrige import OrdinaryKriging
 from rich.console import Console
 from rich.table import Table
 from threadpoolctl import threadpool_limits
@@ -86,6 +88,29 @@ def run_gstat(samples, cells, model, neighbors):
         return np.fromfile(folder / "answers.bin").reshape(2, -1), float(seconds), blas
 
 
+def run_pykrige(samples, cells, model, neighbors):
+    """With its fastest backend for each case. Only predicting is timed, since setting up also fits lags."""
+    # PyKrige's exponential takes the practical range.
+    reach = MODELS[model][1] * (3 if model == "exponential" else 1)
+    variogram = {"psill": PARTIAL_SILL, "range": reach, "nugget": NUGGET}
+    kriging = OrdinaryKriging(*samples.xy.T, samples.target, model, variogram)
+    xy = np.vstack([tile.xy for tile in cells])
+    # Each local call builds the matrix of all samples; a global one holds several of cells by samples.
+    parts, backend = ([xy], "C") if neighbors else (np.array_split(xy, 8), "vectorized")
+    start = time.process_time()
+    answers = [
+        kriging.execute("points", *part.T, backend=backend, n_closest_points=neighbors) for part in parts
+    ]
+    return np.hstack([np.array(answer) for answer in answers]), time.process_time() - start
+
+
+def largest_gap(ours, theirs, what):
+    gaps = np.abs(ours - theirs).max(axis=0)
+    if not gaps.max() <= 1e-9:
+        raise click.ClickException(f"{what}: {(~(gaps <= 1e-9)).sum()} answers differ.")
+    return gaps.max()
+
+
 @click.group(help=__doc__, context_settings={"show_default": True})
 def main():
     pass
@@ -101,23 +126,33 @@ def speed(side, models):
         "global, 418": (survey(418), tiles(side // 2), None),
         "leave-one-out, 418": (survey(418), None, None),
     }
-    header = ["samples", "model", "places", "Soilscape, µs", "gstat, µs", "ratio", "largest difference"]
+    header = [
+        "samples",
+        "model",
+        "places",
+        "Soilscape, µs",
+        "peer",
+        "peer, µs",
+        "ratio",
+        "largest difference",
+    ]
     table = Table(*header, title="Kriging with variance; CPU time per place")
-    for name, (samples, cells, neighbors) in cases.items():
-        for model in models:
-            with threadpool_limits(1):
-                ours, own_seconds = run_soilscape(samples, cells, model, neighbors)
-            theirs, seconds, blas = run_gstat(samples, cells, model, neighbors)
-            gaps = np.abs(ours - theirs).max(axis=0)
-            if not gaps.max() <= 1e-9:
-                raise click.ClickException(
-                    f"{name}, {model}: {(gaps > 1e-9).sum()} answers differ from gstat's."
-                )
-            times = [f"{1e6 * time / len(gaps):,.2f}" for time in (own_seconds, seconds)]
-            table.add_row(
-                name, model, f"{len(gaps):,}", *times, f"{seconds / own_seconds:.1f}", f"{gaps.max():.0e}"
+    for (name, (samples, cells, neighbors)), model in product(cases.items(), models):
+        with threadpool_limits(1):
+            ours, own_seconds = run_soilscape(samples, cells, model, neighbors)
+            *gstat, blas = run_gstat(samples, cells, model, neighbors)
+            # PyKrige has no leave-one-out.
+            peers = {"gstat": gstat} | (
+                {"PyKrige": run_pykrige(samples, cells, model, neighbors)} if cells else {}
             )
-    Console(width=110).print(table, f"R's BLAS: {blas}")
+        places = ours.shape[1]
+        for peer, (theirs, seconds) in peers.items():
+            gap = largest_gap(ours, theirs, f"{name}, {model}, against {peer}")
+            own, other = (f"{1e6 * spent / places:,.2f}" for spent in (own_seconds, seconds))
+            table.add_row(
+                name, model, f"{places:,}", own, peer, other, f"{seconds / own_seconds:.1f}", f"{gap:.0e}"
+            )
+    Console(width=120).print(table, f"R's BLAS: {blas}")
 
 
 @main.command()
