@@ -1,6 +1,7 @@
 """Each script in examples/studies, at a small size."""
 
 import json
+import math
 import runpy
 import sys
 from pathlib import Path
@@ -61,6 +62,17 @@ def test_lombardy(study):
     assert len(found) == 10
     assert min(found["stack"], found["linear stack"], found["rf and kriging"]) > 0.2
     assert steps["map"]["scores"]["mec"] > 0.4
+
+
+def test_lombardy_offers_the_settings_of_its_study(study, monkeypatch, registry):
+    jobs = {}
+    monkeypatch.syspath_prepend(STUDIES)
+    monkeypatch.setattr("study.step", lambda folder, process, **inputs: jobs.update({process: inputs}))
+    study("lombardy", "--folds", 10, "--repeats", 20, "--study-grids", "--budget", 360)
+    assert jobs["compare"]["validation"] == {"scheme": "kfold", "folds": 10, "repeats": 20}
+    *tuned, linear = map(registry.method, jobs["ensemble"]["methods"])
+    assert [math.prod(map(len, one.grid.values())) for one in tuned] == [30, 360, 14, 225]
+    assert linear.penalty == 0
 
 
 def test_amazonia(study, tmp_path):
