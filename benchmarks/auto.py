@@ -59,7 +59,6 @@ def cases(shared):
         "Meuse zinc": table("meuse", "zinc", 28992, ["dist"], ["soil", "ffreq"]),
         "Ebergötzen sand": table("ebergoetzen", "sand", 31467, terrain, ["PRMGEO6", "LNCCOR6"]),
         "Jura": Case("interpolate", jura, kriging),
-        "Jura with covariates": Case("predict", jura | {"columns": ["Rock", "Landuse"]}, kriging),
         "Edgeroi pH": Case("predict", edgeroi),
     }
 
