@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from pyproj import CRS, Proj, Transformer
 from pyproj.exceptions import ProjError
-from pyproj.proj import Factors
 
 from soilscape.core.arrays import Floats
 from soilscape.core.errors import InputError
@@ -100,7 +100,7 @@ def area_scales(xy: Floats, crs: str) -> Floats:
     return np.where(np.isfinite(scales), scales, 1.0)
 
 
-def _distortion(xy: Floats, crs: str) -> Factors:
+def _distortion(xy: Floats, crs: str) -> Any:
     projection = Proj(crs)
     return projection.get_factors(*projection(xy[:, 0], xy[:, 1], inverse=True))
 

@@ -93,8 +93,6 @@ class MappingProcess(ModellingInputs, PlaceInputs, SampleInputs, Process):
                 job.note(
                     "There is no texture map, since the targets are not named after sand, silt and clay."
                 )
-        if self.chain and method.title in ("kriging", "idw"):
-            job.note(f"`chain` changes nothing here, since '{method.title}' uses no covariates.")
         method = wrapped(method, self, context)
         with blame("method"):
             for index in range(len(survey.targets)):

@@ -14,7 +14,7 @@ from soilscape.core.contracts.samples import Samples
 from soilscape.core.data.locations import Locations
 from soilscape.core.data.tables import rows_text
 from soilscape.core.errors import InputError, blame, counted
-from soilscape.core.joint.chain import ChainLearner, Earlier
+from soilscape.core.joint.chain import Chained, ChainLearner, Earlier
 from soilscape.core.joint.composition import Kind, PartLearner
 from soilscape.core.mapping.domain import hull_of, spread_over
 from soilscape.core.mapping.model import Predictor, probe_places
@@ -119,6 +119,10 @@ class Training:
         fitted = joint.fitted if joint else context.fit(method, samples)
         for note in fitted.model.notes():
             self.job.note(f"{target.name}: {note}" if len(self.survey.targets) > 1 else note)
+        if isinstance(joint, Chained) and _ignores_links(joint, samples):
+            self.job.note(
+                f"`chain` changes nothing for '{target.name}': its model ignores the earlier targets."
+            )
         predictor = Predictor(
             target=target,
             fitted=fitted,
@@ -167,6 +171,18 @@ class Training:
                 f"predict: {rows_text(rows)}."
             )
         return held_out.take(known)
+
+
+def _ignores_links(chained: Chained, samples: Samples) -> bool:
+    """Whether the predictions stay the same with each earlier target at its lowest and at its highest."""
+    places = probe_places(samples)
+    names = [f"predicted:{link.name}" for link in chained.links]
+    known = np.column_stack([link.at_samples for link in chained.links])
+    low, high = (
+        chained.fitted.predict(places.extend(names, np.tile(end, (len(places), 1)))).mean
+        for end in (known.min(axis=0), known.max(axis=0))
+    )
+    return np.array_equal(low, high, equal_nan=True)
 
 
 def _calibration(held_out: HeldOut, samples: Samples) -> Calibration:

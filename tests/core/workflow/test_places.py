@@ -178,3 +178,4 @@ def test_a_chain_that_the_method_cannot_use_is_noted(run, landscape):
     chained, alone = run("predict", **inputs, chain=True), run("predict", **inputs)
     assert chained.metrics["scores"] == alone.metrics["scores"]
     assert "`chain` changes nothing" in notes(chained)
+    assert "`chain`" not in notes(run("predict", **inputs | {"method": "linear"}, chain=True))
