@@ -10,7 +10,7 @@ from soilscape.service.standing.store import Run, StandingMap, StandingMaps
 from soilscape.service.store.tokens import ANONYMOUS
 
 NEVER = 10**12 - 1
-"""When the signature of a stable link ends. Deleting the map is what withdraws it."""
+"""When the signature of a stable link ends. Deleting the map, or its owner's last token, withdraws it."""
 
 
 def map_document(service: Service, map: StandingMap, base: str) -> dict[str, Any]:

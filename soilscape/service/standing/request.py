@@ -13,6 +13,7 @@ from soilscape.core.contracts.parameters import OneOrMore, Parameters, Scope, pa
 from soilscape.core.contracts.process import Process
 from soilscape.core.errors import InputError, LimitError, blame
 from soilscape.core.monitoring.window import Duration, Moment
+from soilscape.core.workflow.inputs import CovariateInputs
 from soilscape.core.workflow.steps import MappingProcess
 from soilscape.service.instance import Service
 from soilscape.service.jobs.references import OwnersInputs
@@ -21,6 +22,8 @@ from soilscape.service.jobs.submission import decoded
 REQUEST_BYTES = 1024**2
 METHOD_INPUTS = ("method", "methods", "meta", "weights", "transform", "position")
 """What a fallback replaces."""
+SIMPLEST = {"values": "idw", "classes": "linear"}
+"""The default fallbacks where there are no covariates."""
 
 
 class Listener(Parameters):
@@ -43,7 +46,7 @@ class Standing(Parameters):
     """The time that each method may take, fetching included. By default `every`, shared between them."""
     fallback: Annotated[tuple[str | dict[str, Any], ...], Field(max_length=3), OneOrMore] | None = None
     """The methods to try in turn if the request's own fails or overruns. By default idw, or linear with
-    covariates or classes."""
+    covariates or classes, or both while the target may be either."""
     keep: int = Field(24, ge=1, le=1000)
     """How many maps stay in the history, and as many runs of each other kind."""
     title: str = Field("", max_length=200)
@@ -81,7 +84,10 @@ class Plan:
         if not step:
             return process, inputs
         kept = {name: value for name, value in inputs.items() if name not in METHOD_INPUTS}
-        return "predict" if process == "ensemble" else process, kept | {"method": self.fallbacks[step - 1]}
+        if process in ("predict", "ensemble"):
+            has_covariates = kept.keys() & {"model", *CovariateInputs.model_fields}
+            process = "predict" if has_covariates else "interpolate"
+        return process, kept | {"method": self.fallbacks[step - 1]}
 
 
 def plan_of(service: Service, owner: str, base: str, body: bytes) -> Plan:
@@ -131,8 +137,20 @@ def _fallbacks(request: Standing, process: Process) -> list[Any]:
     if request.fallback is not None:
         return list(request.fallback)
     has_covariates = getattr(process, "covariates", ()) or getattr(process, "columns", ())
-    simplest = "linear" if has_covariates or process.task == "classes" else "idw"
-    return [] if (_method_name(process), process.transform) == (simplest, "none") else [simplest]
+    simplest = ["linear"] if has_covariates else [SIMPLEST[task] for task in _possible_tasks(process)]
+    return [name for name in simplest if (name, "none") != (_method_name(process), process.transform)]
+
+
+def _possible_tasks(process: MappingProcess) -> list[str]:
+    """No file has been read yet, so the target may still turn out to hold either values or classes."""
+    if process.task:
+        return [process.task]
+    if process.regroup or process.labels:
+        return ["classes"]
+    if getattr(process.points, "observed_property", None):
+        return ["values"]
+    methods = getattr(process, "methods", None) or [getattr(process, "method", None)]
+    return [task for task in SIMPLEST if all(task in getattr(one, "tasks", SIMPLEST) for one in methods)]
 
 
 def _method_name(process: Process) -> str | None:

@@ -10,12 +10,13 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, insert, select
 
 from soilscape.core.monitoring.unattended import UPDATE, Unattended
 from soilscape.core.network.policy import NetworkError
 from soilscape.service.instance import Service
 from soilscape.service.problems import Problem
+from soilscape.service.standing.owners import SUSPENDED, check_owner
 from soilscape.service.standing.request import METHOD_INPUTS, Plan
 from soilscape.service.standing.store import OvertakenError, Run, StandingMap, StandingMaps, change, record
 from soilscape.service.store.callbacks import announce
@@ -72,13 +73,32 @@ def _start(service: Service, map: StandingMap) -> None:
         record(connection, run)
 
     try:
+        check_owner(service, map.owner)
         service.store.jobs.add(job, body, begin)
         service.submitted.set()
     except Problem as refusal:
+        last = [one.message for one in StandingMaps(service.store.engine).runs(map)[:1]]
         with service.store.engine.begin() as connection:
             change(connection, map, **schedule)
             record(connection, replace(run, status="failed", message=str(refusal), finished=now))
+            # Someone who is locked out is told once, and gets no more requests made for them.
+            if refusal.code != SUSPENDED or last != [str(refusal)]:
+                _announce_refusal(connection, map, job, refusal)
         _trim_history(service, map)
+
+
+def _announce_refusal(connection: Connection, map: StandingMap, job: JobRecord, refusal: Problem) -> None:
+    """A callback belongs to a job. A dismissed one takes no room in the queue or on disk."""
+    job = replace(
+        job,
+        status="dismissed",
+        message=str(refusal),
+        problem=refusal.document(),
+        bytes=0,
+        finished=job.created,
+    )
+    connection.execute(insert(jobs).values(asdict(job)))
+    _call_back(connection, map, job, "failedUri")
 
 
 def _instructions(service: Service, map: StandingMap) -> Unattended:

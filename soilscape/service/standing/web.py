@@ -5,6 +5,7 @@ from flask import Blueprint, Response, g, jsonify, request
 from soilscape.service.jobs.references import result_file
 from soilscape.service.problems import Problem
 from soilscape.service.standing.documents import map_document, run_document
+from soilscape.service.standing.owners import check_owner
 from soilscape.service.standing.request import REQUEST_BYTES, Plan, plan_of
 from soilscape.service.standing.schedule import delete_job, run_soon
 from soilscape.service.standing.store import StandingMap, StandingMaps
@@ -66,6 +67,7 @@ def run_now(id: str) -> Response:
 @signable
 def latest(id: str, name: str) -> Response:
     map = _maps().get(g.owner, id)
+    check_owner(service(), map.owner)
     if not map.latest:
         raise Problem(404, "result-not-ready", "No run has made this map yet.")
     return download(*result_file(service(), service().store.jobs.get(None, map.latest), name), False)

@@ -310,3 +310,44 @@ def test_the_api_definition_has_every_route_and_describes_its_answers(desk):
         assert set(document) <= set(definition["components"]["schemas"][name]["properties"])
         schema = {"$ref": f"#/components/schemas/{name}", "components": definition["components"]}
         jsonschema.Draft4Validator(schema).validate(document)
+
+
+def test_a_run_that_cannot_be_queued_calls_back(opened, site):
+    desk = opened(limits={"queued_jobs": 1})
+    desk.save(observe(site, MOISTURE))
+    desk.client.post("/processes/echo/execution", json={}, headers={"Prefer": "respond-async"})
+    desk.turn()
+    assert [call["code"] for call in calls(site, "/bad")] == ["queue-full"]
+    assert desk.client.get("/jobs").status_code == 200
+
+
+def test_a_map_is_suspended_while_its_owner_has_no_valid_token(desk, site):
+    def sign_in():
+        desk.client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {desk.store.tokens.create('ann')}"
+
+    sign_in()
+    url = desk.save(ECHO, subscriber={"failedUri": observe(site, MOISTURE)["subscriber"]["failedUri"]})
+    desk.turn()
+    link = desk.get(url)["outputs"]["provenance"]["href"]
+    desk.store.tokens.revoke(desk.store.tokens.all()[0].id)
+    desk.store.tokens.create("bob")
+    del desk.client.environ_base["HTTP_AUTHORIZATION"]
+    desk.turn()
+    desk.turn()
+    assert desk.get(link)["code"] == "suspended"
+    assert [call["code"] for call in calls(site, "/bad")] == ["suspended"]
+    sign_in()
+    desk.turn()
+    assert desk.history(url) == ["updated", "failed", "failed", "unchanged"]
+    assert desk.get(link)["process"] == "echo"
+
+
+@pytest.mark.parametrize(("process", "more"), [("interpolate", {}), ("predict", {"position": "5x5"})])
+def test_classes_with_no_covariates_fall_back_to_a_method_that_maps_them(desk, site, process, more):
+    rows = [(point(x, y), {"soil": "peat" if x < 5.725 else "sand"}) for x, y in PLACES]
+    inputs = {"points": serve_features(site, rows), "target": "soil", "method": "rf", "resolution": 500}
+    url = desk.save(ECHO, process=process, inputs=inputs | more)
+    desk.turn(Problem(500, "crashed", "Crash."))
+    assert (desk.history(url, "method"), desk.get(url)["status"]) == (["rf", "idw", "linear"], "current")
+    told = desk.save(ECHO, process=process, inputs=inputs | more | {"task": "classes"})
+    assert desk.get(told)["fallback"] == ["linear"]
