@@ -65,7 +65,13 @@ class Features(NetworkSource):
         tally = Tally(window, bool(self.time_property), self.units, self.spellings)
         for feature in features:
             tally.add(self._reading(feature))
-        return tally.table(self.observed_property, self.aggregate, job.note)
+        table = tally.table(self.observed_property, self.aggregate, job.note)
+        if pooled := tally.simultaneous():
+            job.note(
+                f"Several observations of the same time were pooled at {listing(pooled)}. "
+                "If they differ in depth, choose one with `where`."
+            )
+        return table
 
     def _features(self, window: Window, job: Job) -> Iterator[Feature]:
         pages = Pages(self.url, self.token, self.retries, "application/geo+json, application/json", job)

@@ -38,7 +38,7 @@ class SensorThings(NetworkSource):
     url: Url = Field(title="URL")
     """The root of the service, such as https://example.org/v1.1."""
     observed_property: Observed
-    """The name of the ObservedProperty. The column of values has this name, so give it as `target` too."""
+    """The name of the ObservedProperty. The values are listed under this name, so give it as `target` too."""
     datastream: str | None = Field(None, max_length=500)
     """Keeps only the datastreams whose name contains this text, such as "10 cm"."""
 

@@ -43,7 +43,14 @@ class NetworkSource(PointSource):
     """Keeps only what has these properties, such as {"depth": 10}."""
     bbox: tuple[float, float, float, float] | None = None
     """Keeps only what lies within west, south, east and north, in degrees."""
-    token: str | None = Field(None, max_length=8000, pattern=r"^[!-~]+$", exclude=True, repr=False)
+    token: str | None = Field(
+        None,
+        max_length=8000,
+        pattern=r"^[!-~]+$",
+        exclude=True,
+        repr=False,
+        json_schema_extra={"format": "password"},
+    )
     """A bearer token for the source. It stays out of provenance, reports and models."""
     retries: int = Field(3, ge=0, le=6)
     """How often a request is repeated after a failure that may pass, with pauses that double from 1 s."""

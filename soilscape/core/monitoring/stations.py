@@ -113,6 +113,11 @@ class Tally:
             "crs": WGS84,
         }
 
+    def simultaneous(self) -> list[str]:
+        """The stations with several observations of one time."""
+        repeats = (station for station, one in self.series.items() if len(set(one.times)) < len(one.times))
+        return sorted(station.name for station in repeats) if self.timed else []
+
     def _check(self, name: str) -> None:
         found = listing([f"{count:,} {_in(units)}" for units, count in self.found_units.most_common()])
         if not self.units and len(self.found_units) > 1:
@@ -170,7 +175,10 @@ class Tally:
 
 
 def _basis(units: str) -> str | None:
-    return "mass" if "g" in units else "volume" if set(units) & set("3\N{SUPERSCRIPT THREE}lL") else None
+    """Of units that convert to a share. A depth of water per depth of soil, as mm/m, is by volume."""
+    if units.casefold() == "ppm":
+        return None
+    return "mass" if "g" in units else "volume" if set(units) & set("mlL") else None
 
 
 def _in(units: str) -> str:

@@ -13,7 +13,8 @@ LONGEST = timedelta(days=36_525)
 
 def _duration(given: Any, read: ValidatorFunctionWrapHandler) -> timedelta:
     try:
-        duration = read(given)
+        # A form's text box gives seconds as text.
+        duration = read(float(given) if isinstance(given, str) and given.isdecimal() else given)
     except ValueError:
         raise InputError("Give an ISO 8601 duration such as PT15M, PT6H or P7D, or seconds.") from None
     if not timedelta(0) < duration <= LONGEST:

@@ -77,3 +77,24 @@ def test_without_an_observed_property_each_feature_is_a_sample(site, run):
 def test_bad_requests_are_explained(source, fetch, change, said):
     with pytest.raises(InputError, match=said):
         fetch(source | change)
+
+
+def test_depths_that_are_pooled_are_named(site, fetch):
+    rows = [("A", "01:00Z", 10), ("A", "01:00Z", 30), ("B", "01:00Z", 10), ("B", "02:00Z", 30)]
+    features = [(point(5, 50), {"site": s, "at": DAY + at, "ec": ec, "in": "dS/m"}) for s, at, ec in rows]
+    table, notes = fetch(serve_features(site, features) | NAMED | {"aggregate": "latest"})
+    assert list(table["ec"]) == [20, 30]
+    assert "of the same time were pooled at A." in notes
+
+
+def test_a_depth_of_water_is_a_share_by_volume(site, fetch):
+    written = {"mm/m": 250, "cm3/cm3": 0.35, "g/g": 0.9}
+    features = [(point(5, 50), {"water": value, "in": units}) for units, value in written.items()]
+    source = serve_features(site, features) | {"observed_property": "water", "units_property": "in"}
+    assert list(fetch(source | {"units": "m3/m3"})[0]["water"]) == pytest.approx([0.3])
+    assert list(fetch(source | {"units": "g/kg"})[0]["water"]) == pytest.approx([900])
+
+
+def test_seconds_may_be_typed_as_text(source, fetch):
+    table, _ = fetch(source | NAMED | {"end": f"{DAY}03:00Z", "last": "3600", "units": "dS/m"})
+    assert list(table["ec"]) == pytest.approx([6])

@@ -9,6 +9,8 @@ import rasterio
 from affine import Affine
 from playwright.sync_api import expect
 
+from tests.core.monitoring import mocks
+from tests.core.network.peer import peer
 from tests.made import write_raster
 from tests.service.live import Live, until
 from tests.service.workbench.bench import NARROW, leading_number, visit
@@ -286,3 +288,35 @@ def test_the_api_browser_and_the_pages_of_pygeoapi_work_offline(browser, server)
             assert bench.page.goto(server.url + path).ok
         bench.page.get_by_role("link", name="Workbench").click()
         expect(bench.page.get_by_label("New job")).to_be_visible()
+
+
+def test_monitoring_networks_are_previewed_and_a_token_stays_with_its_server(browser, server):
+    with peer() as site, peer() as other, visit(browser, server, "#/run/interpolate") as bench:
+
+        def enter(**values):
+            for name, value in values.items():
+                box = bench.field(f"points.{name}").locator("input")
+                box.fill(value)
+                box.blur()
+
+        streams = [mocks.stream(MARKUP + str(at), [(mocks.ago(5), 20)], place=at) for at in mocks.PLACES[:3]]
+        source = mocks.serve_sensorthings(site, streams)
+        bench.picker("points").select_option("From sensorthings")
+        enter(
+            token="secret", last="PT6H", bbox="5 50 6.5 51", url=source["url"], observed_property="moisture"
+        )
+        expect(bench.page.get_by_text("3 rows")).to_be_visible()
+        expect(bench.field("points.token").locator("input")).to_have_attribute("type", "password")
+        expect(bench.field("points.observed_property").locator("select")).to_have_count(0)
+        bench.picker("target").select_option("moisture")
+        assert {one.headers["Authorization"] for one in site.asked} == {"Bearer secret"}
+
+        enter(url=mocks.serve_sensorthings(other, streams[:2])["url"])
+        expect(bench.page.get_by_text("2 rows")).to_be_visible()
+        assert not any("Authorization" in one.headers for one in other.asked)
+
+        source = mocks.serve_features(site, [(mocks.point(*at), {"clay": 20}) for at in mocks.PLACES])
+        bench.picker("points").select_option("From features")
+        enter(url=source["url"])
+        expect(bench.page.get_by_text("20 rows")).to_be_visible()
+        bench.picker("target").select_option("clay")

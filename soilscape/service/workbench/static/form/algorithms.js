@@ -103,9 +103,10 @@ export function pointsControl(spec) {
   const picker = select(choice, [FILE, ...sources.keys()]);
   const file = fileControl(spec);
   const below = element("div");
-  let parameters;
+  let parameters, origin;
 
   function describe(values) {
+    origin = originOf(values);
     const schema = sources.get(picker.chosen());
     parameters = schema && objectControl({ ...spec, schema }, "source");
     parameters?.set(values);
@@ -118,6 +119,15 @@ export function pointsControl(spec) {
     describe(value);
   }
 
+  // A source is previewed as soon as its form changes, so a secret must not stay for another server.
+  function forgetSecrets() {
+    const before = origin;
+    origin = originOf(parameters?.get());
+    if (!before || origin === before) return;
+    for (const secret of below.querySelectorAll("input[type=password]")) secret.value = "";
+  }
+
+  below.addEventListener("change", forgetSecrets);
   picker.node.classList.add("beside-label");
   picker.node.addEventListener("change", () => describe(undefined));
   set(undefined);
@@ -132,6 +142,10 @@ export function pointsControl(spec) {
       file.take(files);
     },
   };
+}
+
+function originOf(source) {
+  return URL.canParse(source?.url) ? new URL(source.url).origin : undefined;
 }
 
 function nameOf(value) {
