@@ -10,6 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from soilscape import InputError
 from soilscape.core.validation.scores import value_scores
+from soilscape.core.workflow.inputs import ModellingInputs
+from soilscape.core.workflow.training import wrapped
 from tests.made import WEST, bands, notes
 
 FOREST = {"name": "qrf", "trees": 30}
@@ -137,6 +139,12 @@ def test_with_no_validation_there_are_intervals_but_no_scores(run, landscape):
     result = run("predict", **landscape.inputs(validation="none"))
     assert result.metrics["scores"] is None
     assert (bands(result["uncertainty"])["sd"] > 0).all()
+
+
+def test_no_position_reaches_an_auto_inside_another_method(context):
+    method = context.method("vote", methods=["linear", {"name": "transform", "method": "auto"}])
+    assert method.methods[1].method.coordinates
+    assert not wrapped(method, ModellingInputs(position="none"), context).methods[1].method.coordinates
 
 
 def test_a_map_with_no_skill_says_so(run, landscape):

@@ -60,7 +60,7 @@ def write_maps(domain: Domain, paint: Painter, example: Places, job: Job, progre
             cells += done.cells
         progress(0.92, "Writing the rasters")
     for remark, count in sorted(counts.items()):
-        area = f", {count * grid.cell_size**2 / 1e4:,.1f} ha" if grid.crs else ""
+        area = f", {count * grid.cell_areas(grid.middle)[0] / 1e4:,.1f} ha" if grid.crs else ""
         job.note(f"{count:,} of {cells:,} cells ({count / cells:.1%}{area}) {remark}.")
 
 

@@ -63,7 +63,8 @@ def _size(value: object) -> int:
         case Fitted(model=model):
             return _size(model) if isinstance(model, Record) else FOREIGN_MODEL_BYTES
         case Record():
-            return 1024 + sum(_size(field) for field in vars(value).values())
+            # A copy, since another thread that predicts with this model adds its cached properties.
+            return 1024 + sum(_size(field) for field in vars(value).copy().values())
         case tuple() | list():
             return sum(_size(item) for item in value)
         case dict():

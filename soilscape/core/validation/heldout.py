@@ -76,7 +76,10 @@ def hold_out(
         if importance and samples.covariates
         else 0
     )
-    task = _Fold(method, learner, samples, plan, replace(context, threads=1, progress=Progress()), share)
+    threads = max(1, context.threads // plan.fits)
+    task = _Fold(
+        method, learner, samples, plan, replace(context, threads=threads, progress=Progress()), share
+    )
     results = list(
         progress.track(job.engine.map(task, _splits(plan)), plan.fits, f"Validating {method.title}")
     )

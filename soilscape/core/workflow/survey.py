@@ -139,6 +139,8 @@ def read_survey(
 
 def _describe(name: str, column: Column, index: int, inputs: SampleInputs, kept: Mask, job: Job) -> Target:
     if column.labels is not None:
+        if inputs.bounds or inputs.units:
+            job.note(f"'{name}' holds classes, so `bounds` and `units` were not used.")
         classes = sorted_classes(Column(column.values[kept], column.labels).texts())
         with blame("target"):
             job.limits.check("classes", len(classes), f"'{name}'", "Merge some with `regroup`.")

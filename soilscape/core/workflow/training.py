@@ -51,8 +51,8 @@ def needs_covariates(method: Method) -> bool:
 
 def wrapped(method: Method, inputs: ModellingInputs, context: Context) -> Method:
     """The method inside the wrappers that `position` and `transform` ask for."""
-    if inputs.position == "none" and method.name == "auto":
-        method = method.model_copy(update={"coordinates": False})
+    if inputs.position == "none":
+        method = _without_coordinates(method)
     if inputs.position not in (None, "none"):
         try:
             method = context.method("position", method=method, fields=inputs.position)
@@ -61,6 +61,17 @@ def wrapped(method: Method, inputs: ModellingInputs, context: Context) -> Method
     if inputs.transform != "none":
         method = context.method("transform", method=method, transform=inputs.transform)
     return method
+
+
+def _without_coordinates(value: Any) -> Any:
+    """`auto` adds coordinates unless it is told not to, however deep it sits."""
+    if isinstance(value, tuple):
+        return tuple(map(_without_coordinates, value))
+    if not isinstance(value, Method):
+        return value
+    if value.name == "auto":
+        return value.model_copy(update={"coordinates": False})
+    return value.model_copy(update={name: _without_coordinates(field) for name, field in value})
 
 
 def plan_for(survey: Survey, inputs: ModellingInputs, map_places: Floats | None, job: Job) -> Plan:
