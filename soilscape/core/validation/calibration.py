@@ -68,7 +68,7 @@ class Calibration(Record):
         observed: Floats,
         bounds: tuple[float | None, float | None],
         repeats: float = 1,
-    ) -> Self:
+    ) -> "Calibration":
         """`repeats` says how often each sample was held out, since repeats add no new samples."""
         observed, held_out = observed[held_out.known], held_out.take(held_out.known)
         modelled = held_out.scaled or held_out
@@ -81,7 +81,7 @@ class Calibration(Record):
         kept = np.unique(((np.arange(MOST_KNOTS) + 0.5) / MOST_KNOTS * len(values)).astype(int))
         levels = np.linspace(1 / (count + 1), count / (count + 1), len(values))[kept]
 
-        def form(pinned: bool) -> Self:
+        def form(pinned: bool) -> Calibration:
             anchors, weights = _widths(*_shape(modelled, spread, pinned), values, pinned, repeats)
             shared: dict[str, Any] = {
                 "scale": held_out.scale,
@@ -95,7 +95,7 @@ class Calibration(Record):
             errors = cls(**shared, errors=levels)(held_out).errors_of(values)
             return cls(**shared, errors=np.sort(errors)[kept])
 
-        def score(calibration: Self) -> float:
+        def score(calibration: Calibration) -> float:
             limits = map(calibration(held_out).quantile, SPREAD_LEVELS[::2])
             return interval_scores(observed, next(limits), next(limits), 0.9)["interval_score"]
 
@@ -153,7 +153,7 @@ class Distribution:
     above: Floats
 
     def quantile(self, level: float) -> Floats:
-        return self._value(np.interp(level, *self.calibration.curve))
+        return self._value(float(np.interp(level, *self.calibration.curve)))
 
     def exceedance(self, threshold: float) -> Floats:
         """The probability of a value above `threshold`."""
@@ -213,7 +213,7 @@ class Distribution:
                 errors[tied] = np.linspace(*span, tied.sum() + 2)[1:-1]
         return errors
 
-    def _value(self, error: float | np.floating) -> Floats:
+    def _value(self, error: float) -> Floats:
         edge, width = (self.low, self.below) if error < 0 else (self.high, self.above)
         beyond = abs(error) - self.calibration.pinned
         modelled = (
