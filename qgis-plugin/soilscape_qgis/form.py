@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import re
+from dataclasses import replace
 from typing import Any
 
 from qgis.core import Qgis, QgsProcessingException
@@ -11,7 +12,7 @@ from qgis.core import Qgis, QgsProcessingException
 from .controls import Choice, Column, Control, Crs, Group, Input, Method, Number, Switch, Text
 from .layers import Layers
 from .server import Json
-from .typed import Schema, shown
+from .typed import Schema, shown, with_sources
 
 IN_VIEW = (
     *("design", "points", "target", "model", "covariates", "layers", "uncertainties", "categorical"),
@@ -52,7 +53,8 @@ class Form:
 
     def values(self, given: Json, context: Any) -> Json:
         values = {name: control.value(given, context) for name, control in self.controls.items()}
-        if not isinstance(more := Text(MORE).value(given, context) or {}, dict):
+        further = Text(replace(MORE, schema=with_sources(SAMPLES, self.sources)))
+        if not isinstance(more := further.value(given, context) or {}, dict):
             raise QgsProcessingException(f"{MORE.title}: give them by name.")
         return {name: value for name, value in values.items() if value is not None} | more
 

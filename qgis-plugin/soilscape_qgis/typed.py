@@ -47,6 +47,12 @@ def hint(schema: Schema) -> str:
     }.get(schema.get("type", ""), "")
 
 
+def with_sources(name: str, sources: list[Schema]) -> Schema:
+    """Of inputs given by name, where `name` may be any of these sources: `points.bbox=…` is then a list."""
+    members = {key: member for source in sources for key, member in source["properties"].items()}
+    return {"type": "object", "properties": {name: {"properties": members}}}
+
+
 def _pairs(text: str, schema: Schema) -> dict[str, Any]:
     found: dict[str, Any] = {}
     # A comma ends a pair only before the next name, since a value may be a list.

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from soilscape.core.contracts.schemas import fields
+
 typed = runpy.run_path(Path(__file__).parents[2] / "qgis-plugin" / "soilscape_qgis" / "typed.py")
 TEXT, NUMBER, OBJECT = ({"type": kind} for kind in ("string", "number", "object"))
 TEXTS, NUMBERS = ({"type": "array", "items": item} for item in (TEXT, NUMBER))
@@ -42,3 +44,16 @@ def test_a_slip_is_named(text, message):
 @pytest.mark.parametrize(("default", "schema"), [([0.05, 1], NUMBERS), (["a, b"], TEXTS), ({"a": 1}, OBJECT)])
 def test_a_default_reads_back(default, schema):
     assert typed["parse"](typed["shown"](default), schema) == default
+
+
+def test_the_parameters_of_a_monitoring_network_keep_their_types(registry):
+    (points,) = (
+        field for field in fields(registry.process("interpolate"), registry) if field.name == "points"
+    )
+    given = {"source": "sensorthings", "url": "http://127.0.0.1/v1.1", "observed_property": "soil moisture"}
+    given |= {"last": "PT6H", "datastream": "10", "units": "1", "retries": 0}
+    text = "".join(f"points.{name}={value}; " for name, value in given.items())
+    text += "points.bbox=5, 50, 6.5, 51; points.spellings=v/v, frac; points.where.depth=10"
+    more = {"bbox": [5, 50, 6.5, 51], "spellings": ["v/v", "frac"], "where": {"depth": 10}}
+    schema = typed["with_sources"]("points", points.schema["x-sources"])
+    assert typed["parse"](text, schema) == {"points": given | more}
