@@ -1,6 +1,6 @@
 """CPU seconds to fit 4,500 samples of 40 covariates and to predict one tile, beside a peer, on one thread.
 
-Run `python -m benchmarks.learners`. It needs soilscape[cubist], and Rscript with earth (r-cran-earth).
+Run `python -m benchmarks.learners`. It needs the extra `cubist`, and Rscript with earth (r-cran-earth).
 """
 
 import subprocess

@@ -1,4 +1,4 @@
-"""Four tuned learners, a linear model and their stacks, as in the Lombardy study. Needs soilscape[cubist].
+"""Four tuned learners, a linear model and their stacks, as in the Lombardy study. Needs the extra `cubist`.
 
 Unlike the study: meta-learners see only held-out predictions; a stack with non-negative weights competes
 with its linear and boosted ones, and makes the map; tuning runs on the remaining outer folds, once; and

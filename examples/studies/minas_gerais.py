@@ -1,4 +1,4 @@
-"""Learners on distance fields against kriging, as in the Minas Gerais study. It needs soilscape[cubist].
+"""Learners on distance fields against kriging, as in the Minas Gerais study. It needs the extra `cubist`.
 
 Unlike the study: the variogram is chosen inside each split; the ranking allows for the overlap between
 splits; and the spread between refits is called stability, beside true prediction intervals.

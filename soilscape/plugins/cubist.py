@@ -135,7 +135,7 @@ class CubistModel(StoredModel):
 
 
 class Cubist(Method):
-    """Rules with a linear model each, boosted in committees. Needs the extra `soilscape[cubist]`."""
+    """Rules with a linear model each, boosted in committees. Needs the extra `cubist`."""
 
     name = "cubist"
     stored_as = CubistModel
@@ -156,7 +156,7 @@ class Cubist(Method):
         if find_spec("cubist") is None:
             raise InputError(
                 "'cubist' needs a package that is an extra, since it is under the GPL. "
-                "Install it with `pip install 'soilscape[cubist]'`, or choose 'gbm' or 'mars'."
+                "Install it with `pip install '.[cubist]'` in a clone, or choose 'gbm' or 'mars'."
             )
 
     def space(self, samples: Samples) -> dict[str, list[int]]:

@@ -78,7 +78,7 @@ class Uncertainty(CoordinateInputs, PlaceInputs, LayerInputs, _ModelInput):
             model = ModelFile.load(self.model, job)
         predictors = self._chosen(model)
         destination = destination_for_model(model, self, self, self, job)
-        zones = self._zones(job)
+        zones = self._zones(destination, job)
         example = destination.spread(1).take(slice(1))
         start, count = (0.5 if self.refits else 0.05), len(predictors)
         fitting = job.progress.part(0.02, start)
@@ -110,9 +110,14 @@ class Uncertainty(CoordinateInputs, PlaceInputs, LayerInputs, _ModelInput):
             raise InputError("The model predicts classes, which have no thresholds.", "thresholds")
         return chosen
 
-    def _zones(self, job: Job) -> Layers:
+    def _zones(self, destination: Destination, job: Job) -> Layers:
         if not self.zones:
             return Layers()
+        covariates = destination.layers.layers if isinstance(destination, Domain) else ()
+        same = [layer for layer in covariates if layer.file == self.zones]
+        if len(same) == 1 and same[0].labels:
+            # A class covariate keeps the names from its legend.
+            return Layers((same[0],))
         with blame("zones"):
             zones = Layers.open([self.zones], [self.zones.stem, *self.categorical], (), job.limits, job.note)
             if len(zones.layers) > 1:

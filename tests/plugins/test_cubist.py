@@ -84,7 +84,7 @@ def test_without_the_extra_fitting_is_refused_but_a_stored_model_still_maps(run,
     monkeypatch.setitem(sys.modules, "cubist", None)
     for method in ("cubist", {"name": "tune", "method": "cubist"}):
         steps = []
-        with pytest.raises(InputError, match=r"pip install 'soilscape\[cubist\]'"):
+        with pytest.raises(InputError, match=r"pip install '\.\[cubist\]'"):
             run("predict", **landscape.inputs(method=method), progress=lambda *step: steps.append(step))  # noqa: B023
         assert max(steps)[0] == 0
     assert run("predict", model=earlier["model"], covariates=landscape.covariates)["prediction"].exists()

@@ -50,6 +50,12 @@ def test_zones_are_summarised(stored, landscape):
     assert model.metrics["outside_applicability"] == pytest.approx(1 - inside.mean())
 
 
+def test_zones_that_are_a_covariate_keep_its_legend(stored, landscape):
+    (legend := landscape.folder / "rock_legend.csv").write_text("value,label\n1,Marl\n2,Loess\n3,Chalk\n")
+    _, result = stored({"legends": legend}, zones=landscape.covariates[1])
+    assert list(result.metrics["zones"]) == ["Chalk", "Loess", "Marl"]
+
+
 def test_covariates_beyond_the_samples_are_outside(run, landscape):
     model = run("predict", **landscape.inputs())["model"]
     landscape.relief[:10] += 20

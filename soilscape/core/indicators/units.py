@@ -52,4 +52,5 @@ def _parse(units: str) -> tuple[str, float]:
     if above in _UNITS and (below is None or below in _UNITS):
         (kind, size), (other, other_size) = _UNITS[above], _UNITS.get(below or "", ("", 1))
         return "share" if kind == other else f"{kind}/{other}", scale * size / per / other_size
-    return text.casefold(), 1
+    # Case counts only where it tells milli from mega.
+    return text[:1] + text[1:].casefold() if text.startswith("M") else text.casefold(), 1

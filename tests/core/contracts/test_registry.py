@@ -72,7 +72,7 @@ def test_two_claims_to_one_name_name_both():
         ({"name": "knn", "neighbours": 3}, "Did you mean 'neighbors'"),
         ({"name": "knn", "neighbors": 0}, "neighbors: .*greater than or equal to 1, but is 0"),
         ({"name": "transform", "method": {"name": "knn", "neighbors": "many"}}, "method.neighbors: "),
-        ({"name": "transform"}, "method: This is required"),
+        ({"name": "kriging", "variogram": {"structures": [{"model": "spherical"}]}}, "This is required"),
         ({"neighbors": 3}, "an object with `name`"),
     ],
 )
