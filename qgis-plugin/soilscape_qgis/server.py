@@ -115,8 +115,9 @@ class Server:
             self._check(reply, refusal.getvalue())
         finally:
             reply.abort()
-            # Not deleteLater: PyQt hears late of a deletion on another thread, and then takes whichever
-            # object has that address by now for deleted.
+            # PyQt listens for this signal on the main thread. It would hear of the deletion late, and take
+            # whichever reply has the same address by then for deleted.
+            reply.destroyed.disconnect()
             sip.transferback(reply)
 
     def _request(self, path: str, body: Any, seconds: int) -> Any:

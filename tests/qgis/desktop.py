@@ -9,7 +9,7 @@ from unittest.mock import MagicMock
 
 import qgis.utils
 from qgis import core, gui
-from qgis.PyQt.QtCore import QCoreApplication, QSettings, QSize
+from qgis.PyQt.QtCore import QCoreApplication, QSettings, QSize, QThread
 from qgis.PyQt.QtWidgets import QMainWindow
 
 PROFILE = Path(os.environ["QGIS_CUSTOM_CONFIG_PATH"]) / "profiles" / "default"
@@ -207,6 +207,27 @@ def connect_then_cancel(silent, url):
     dialog.cancelButton().click()
     until(lambda: finished)
     return {"before": before, "log": log_of(dialog)}
+
+
+def ask_from_a_thread(url, times):
+    """The errors of many requests on a task's thread, while the main thread is slow to hear of them."""
+    sys.path.append(str(PROFILE / "python" / "plugins"))
+    from soilscape_qgis.server import Server
+
+    errors = []
+
+    class Asking(QThread):
+        def run(self):
+            for _ in range(times):
+                try:
+                    Server(url).check_access(None)
+                except RuntimeError as error:
+                    errors.append(str(error))
+
+    thread = Asking()
+    thread.start()
+    until(thread.isFinished)
+    return errors
 
 
 def store_token(token):

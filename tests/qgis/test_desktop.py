@@ -98,3 +98,7 @@ def test_connecting_fills_the_toolbox_and_cancel_dismisses(offline, qgis_server)
     assert seen["before"] == ["connect"]
     job = seen["log"].partition("Job: ")[2].split()[0]
     assert qgis_server.get(job).json()["status"] == "dismissed"
+
+
+def test_a_reply_is_never_taken_for_an_earlier_one_that_was_deleted(qgis, qgis_server):
+    assert qgis.desktop("ask_from_a_thread", url=qgis_server.url, times=300) == []

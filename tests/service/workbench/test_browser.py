@@ -194,7 +194,7 @@ def test_a_new_plugin_gets_real_controls(browser, server):
         assert (first["name"], second["name"], second["power"]) == ("rf", "idw", 3)
         assert received == {
             "tool": "spade",
-            "points": {"name": "transect", "stations": 12},
+            "points": {"source": "transect", "stations": 12},
             "horizons": [{"label": "Ah", "depth": 0}],
             "colours": {"value": [3, 4.5]},
             "limits": [None, 80],
