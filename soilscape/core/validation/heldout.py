@@ -7,7 +7,7 @@ import numpy as np
 
 from soilscape.core.arrays import Floats, Ints, Mask
 from soilscape.core.contracts.context import Context
-from soilscape.core.contracts.fitted import Predicts
+from soilscape.core.contracts.fitted import Fitted, Predicts
 from soilscape.core.contracts.method import Method
 from soilscape.core.contracts.prediction import Prediction
 from soilscape.core.contracts.process import Job
@@ -36,6 +36,8 @@ class HeldOut:
     """The mean, or the class shares, of the same training samples."""
     importance: Floats | None = None
     """Per covariate, the rise in mean squared error or Brier score when it is shuffled."""
+    whole: Fitted | None = None
+    """The fit to all samples, if it was made beside the folds."""
 
     def take(self, which: Mask) -> "HeldOut":
         return HeldOut(
@@ -45,6 +47,7 @@ class HeldOut:
             self.prediction.take(which),
             self.baseline[which],
             self.importance,
+            self.whole,
         )
 
 
@@ -62,7 +65,9 @@ def hold_out(
     progress: Progress,
     importance: bool = False,
     learner: Learner | None = None,
+    fit_whole: bool = False,
 ) -> HeldOut:
+    """With `fit_whole`, a core that the last folds would leave idle fits all samples meanwhile."""
     repeat, index = np.nonzero(plan.folds != NEVER)
     fold = plan.folds[repeat, index]
     baseline = np.concatenate([_baseline(samples, folds) for folds in plan.folds])
@@ -76,13 +81,14 @@ def hold_out(
         if importance and samples.covariates
         else 0
     )
-    threads = max(1, context.threads // plan.fits)
+    spare = fit_whole and learner is None and plan.fits % context.threads > 0
+    splits = [*_splits(plan), *[None] * spare]
+    threads = max(1, context.threads // len(splits))
     task = _Fold(
         method, learner, samples, plan, replace(context, threads=threads, progress=Progress()), share
     )
-    results = list(
-        progress.track(job.engine.map(task, _splits(plan)), plan.fits, f"Validating {method.title}")
-    )
+    done = list(progress.track(job.engine.map(task, splits), len(splits), f"Validating {method.title}"))
+    results = [one for one in done if isinstance(one, tuple)]
     prediction = Prediction.join([part for part, _ in results]).take(
         np.argsort(np.lexsort((index, fold, repeat)))
     )
@@ -94,6 +100,7 @@ def hold_out(
         prediction,
         baseline,
         np.nanmean(np.concatenate(losses), axis=0) if losses else None,
+        done[-1] if isinstance(done[-1], Fitted) else None,
     )
 
 
@@ -110,7 +117,9 @@ class _Fold:
     context: Context
     importance_share: float
 
-    def __call__(self, split: tuple[int, int]) -> tuple[Prediction, Floats | None]:
+    def __call__(self, split: tuple[int, int] | None) -> tuple[Prediction, Floats | None] | Fitted:
+        if split is None:
+            return self.context.fit(self.method, self.samples)
         repeat, fold = split
         samples = in_folds(self.samples, self.plan, repeat)
         training, held = samples.take(samples.folds != fold), samples.take(samples.folds == fold)

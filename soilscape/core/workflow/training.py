@@ -116,7 +116,15 @@ class Training:
         learner = self._learner(method, index)
         share = min(plan.fits / (plan.fits + 1), 0.9)
         held_out = hold_out(
-            method, samples, plan, self.context, self.job, progress.part(0, share), self.importance, learner
+            method,
+            samples,
+            plan,
+            self.context,
+            self.job,
+            progress.part(0, share),
+            self.importance,
+            learner,
+            fit_whole=True,
         )
         held_out = self._predicted_only(held_out, samples)
         if not target.classes and (count := len(np.unique(held_out.index))) < FEWEST_ERRORS:
@@ -127,7 +135,7 @@ class Training:
         progress(share, f"Fitting {method.title} to all samples")
         context = replace(self.context, progress=progress.part(share, 1))
         joint = learner(samples, None, context) if learner else None
-        fitted = joint.fitted if joint else context.fit(method, samples)
+        fitted = joint.fitted if joint else held_out.whole or context.fit(method, samples)
         for note in fitted.model.notes():
             self.job.note(f"{target.name}: {note}" if len(self.survey.targets) > 1 else note)
         if isinstance(joint, Chained) and _ignores_links(joint, samples):
