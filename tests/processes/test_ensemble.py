@@ -73,7 +73,7 @@ def test_the_stored_ensemble_maps_again(run, landscape, ensemble):
         ({"method": "vote", "meta": "linear"}, "^meta: .*set `method` to stack"),
         ({"weights": [1, 2]}, "^weights: .*set `method` to vote"),
         ({"method": "vote", "weights": [1, 2, 3]}, "^weights: Give one weight for each"),
-        ({"methods": ["rf", "cubist"]}, r"soilscape\[cubist\]"),
+        ({"methods": ["rf", "cubist"]}, r"pip install .*cubist"),
     ],
 )
 def test_bad_combinations_are_refused_before_any_fit(ensemble, monkeypatch, changes, message):
