@@ -7,6 +7,7 @@ import numpy as np
 
 from soilscape import Context, InputError, Method, Prediction, Samples, hookimpl
 from soilscape.core.arrays import Floats, Ints, Mask
+from soilscape.core.contracts.samples import place_numbers
 from soilscape.core.ensembles.blend import Blend, Part, as_log
 from soilscape.core.ensembles.candidates import Candidate, forests, others
 from soilscape.core.ensembles.members import quiet
@@ -74,7 +75,7 @@ class Trial:
             )
             for fold in np.unique(folds[self.scored])
         ]
-        held_out = Prediction.join(parts).take(np.argsort(np.argsort(folds[self.scored], kind="stable")))
+        held_out = Prediction.of_folds(parts, folds[self.scored])
         if candidate.log_ceiling is None:
             return held_out
         # What `transform` does, but on these folds: nesting it once more would double the time of `auto`.
@@ -107,7 +108,7 @@ class Auto(Method):
         inner, remarks = quiet(context), []
         if not np.ptp(samples.groups):
             remarks.append("The samples form one group, so 'auto' compared its candidates on random folds.")
-            samples = samples.replace(groups=np.unique(samples.xy, axis=0, return_inverse=True)[1])
+            samples = samples.replace(groups=place_numbers(samples.xy))
         rivals = forests(samples, context, self.coordinates)
         candidates, trial = [*rivals, *others(samples, context)], Trial.of(samples, context)
         tried = []

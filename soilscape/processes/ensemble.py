@@ -5,7 +5,6 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from soilscape.core.contracts.context import Context
 from soilscape.core.contracts.hooks import hookimpl
 from soilscape.core.contracts.method import Method, MethodChoice
 from soilscape.core.contracts.process import Job, Process
@@ -13,7 +12,7 @@ from soilscape.core.ensembles.members import Members, Weights, check_weights, la
 from soilscape.core.ensembles.standing import standing
 from soilscape.core.errors import InputError
 from soilscape.core.progress import Progress
-from soilscape.core.workflow.inputs import CovariateInputs, ModellingInputs
+from soilscape.core.workflow.inputs import CovariateInputs
 from soilscape.core.workflow.steps import MappingProcess
 from soilscape.core.workflow.training import Trained, Training, wrapped
 
@@ -46,12 +45,8 @@ class Ensemble(CovariateInputs, MappingProcess):
 
     def run(self, job: Job) -> None:
         own = {"meta": self.meta} if self.method == "stack" else {"weights": self.weights}
-        methods = self.methods
-        if self.position == "none":
-            # This must reach an `auto` among the members, as it does when that is scored alone.
-            unplaced = ModellingInputs(position="none")
-            methods = tuple(wrapped(member, unplaced, Context(job.registry)) for member in methods)
-        self.map_samples(job.registry.method({"name": self.method, "methods": methods, **own}), self, job)
+        combined = job.registry.method({"name": self.method, "methods": self.methods, **own})
+        self.map_samples(combined, self, job)
 
     def train(self, training: Training, method: Method, index: int, progress: Progress) -> Trained:
         """Each member alone is scored on the same folds. The ensemble has made most of those fits already."""

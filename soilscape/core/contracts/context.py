@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from soilscape.core.arrays import Ints
 from soilscape.core.contracts.fitted import Fitted
 from soilscape.core.contracts.method import Method, Model
@@ -48,7 +46,7 @@ class Context:
             self.fit(method, samples.take(folds != fold)).predict(samples.places.take(folds == fold))
             for fold in range(folds.max() + 1)
         ]
-        return Prediction.join(parts).take(np.argsort(np.argsort(folds, kind="stable")))
+        return Prediction.of_folds(parts, folds)
 
     def _fit(self, method: Method, samples: Samples) -> Fitted:
         model = method.fit(samples, self)

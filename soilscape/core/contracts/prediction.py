@@ -75,6 +75,11 @@ class Prediction:
         """Predictions end to end, with the kinds of spread that all of them have."""
         return _combine(parts, np.concatenate)
 
+    @staticmethod
+    def of_folds(parts: Sequence["Prediction"], folds: Ints) -> "Prediction":
+        """One part per fold, in rising order of fold, put back in the order of the samples."""
+        return Prediction.join(parts).take(np.argsort(np.argsort(folds, kind="stable")))
+
 
 def _combine(parts: Sequence[Prediction], merge: Callable[[list[Any]], Floats]) -> Prediction:
     def shared(arrays: list[Floats | None]) -> Floats | None:

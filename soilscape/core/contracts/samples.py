@@ -16,6 +16,11 @@ UNSEEN = -1
 """The code of a covariate class that no sample has."""
 
 
+def place_numbers(xy: Floats) -> Ints:
+    """A number from 0 for each row, shared by rows with the same coordinates."""
+    return np.unique(xy[:, 0] + 1j * xy[:, 1], return_inverse=True)[1]
+
+
 class Covariate(Record):
     name: str
     levels: tuple[str, ...] | None = None
@@ -96,7 +101,7 @@ class Samples(Places):
         defaults = {
             "covariates": [Covariate(name=f"c{column}") for column in range(values.shape[1])],
             "rows": np.arange(1, len(xy) + 1),
-            "groups": np.unique(xy, axis=0, return_inverse=True)[1],
+            "groups": place_numbers(xy),
             "folds": np.zeros(len(xy)),
         }
         return cls(xy=xy, target=target, values=values, **(defaults | fields))

@@ -6,7 +6,7 @@ import numpy as np
 
 from soilscape.core.contracts.context import Context
 from soilscape.core.contracts.fitted import Predicts
-from soilscape.core.contracts.samples import Places
+from soilscape.core.contracts.samples import Places, place_numbers
 from soilscape.core.mapping.model import Predictor
 from soilscape.core.mapping.tiles import Band
 
@@ -22,7 +22,7 @@ class Refit:
     def __call__(self, number: int) -> Predicts:
         samples = self.predictor.samples
         rng = np.random.default_rng([self.context.seed, number])
-        sites = np.unique(samples.xy, axis=0, return_inverse=True)[1]
+        sites = place_numbers(samples.xy)
         count = int(sites.max()) + 1
         kept = np.isin(sites, rng.choice(count, round(self.fraction * count), replace=False))
         context = replace(self.context, seed=int(rng.integers(2**31)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from soilscape.core.arrays import Floats, Ints, Mask
 from soilscape.core.contracts.process import Job
-from soilscape.core.contracts.samples import Places, Samples
+from soilscape.core.contracts.samples import Places, Samples, place_numbers
 from soilscape.core.contracts.source import PointSource, fetched_units
 from soilscape.core.data.columns import Column, places_of
 from soilscape.core.data.crs import MAX_SCALE_ERROR, crs_name, metric_crs, reproject, scale_error
@@ -153,7 +153,7 @@ def _describe(name: str, column: Column, index: int, inputs: SampleInputs, kept:
 
 def _sites(xy: Floats, rows: Ints, names: list[str | None] | None, job: Job) -> Ints:
     """Samples are of one site if they share their coordinates or their name, directly or through others."""
-    sites = np.unique(xy[:, 0] + 1j * xy[:, 1], return_inverse=True)[1]
+    sites = place_numbers(xy)
     if len(shared := rows[np.bincount(sites)[sites] > 1]):
         job.note(
             f"{counted(len(shared), 'sample')} share their place with another, "
