@@ -74,6 +74,10 @@ class _Dask:
     threads: int
     patience: float
 
+    @property
+    def slots(self) -> int:
+        return len(self._wait_for_workers())
+
     def map[T, R](self, task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         # Sent once, and as a task instead of scattered data, so that it outlives the worker that holds it.
         with warnings.catch_warnings():

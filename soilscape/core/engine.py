@@ -14,12 +14,24 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def side_by_side[T, R](task: Callable[[T], R], items: Iterable[T], threads: int) -> list[R]:
+    """All results, from this machine. For steps too small to send to an engine, such as reading a file."""
+    if threads == 1:
+        return list(map(task, items))
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(task, items))
+
+
 class Engine(Protocol):
     """Runs independent tasks. Tasks can be pickled, so an engine may run them on another machine."""
 
     @property
     def threads(self) -> int:
         """Threads that work outside `map` may use."""
+
+    @property
+    def slots(self) -> int:
+        """How many tasks run at once."""
 
     def map[T, R](self, task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Results in the order of `items`, with only a few held at a time."""
@@ -30,6 +42,10 @@ class Threads:
     """The engine for one machine."""
 
     threads: int = field(default_factory=available_cores)
+
+    @property
+    def slots(self) -> int:
+        return self.threads
 
     def map[T, R](self, task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         # The tasks fill the cores already; BLAS threads would only compete with them.

@@ -13,6 +13,7 @@ from soilscape.core.contracts.parameters import Algorithm
 from soilscape.core.contracts.process import PROVENANCE, Job, Process
 from soilscape.core.data.files import File
 from soilscape.core.data.writing import write_json
+from soilscape.core.engine import side_by_side
 
 LIBRARIES = ("soilscape", "numpy", "scipy", "numba", "scikit-learn", "quantile-forest", "rasterio", "pyproj")
 
@@ -26,15 +27,18 @@ def execute(process: Process, job: Job) -> dict[str, Path]:
     job.progress(0, "Reading the inputs")
     process.run(job)
     written = {output.id: job.path(output) for output in process.writes if job.path(output).is_file()}
+    inputs, outputs = input_files(process), [File.at(path) for path in written.values()]
+    files = [*(file for _, file in inputs), *outputs]
+    hashes = dict(zip(files, side_by_side(File.sha256, files, job.engine.threads), strict=True))
     provenance = {
         "process": process.name,
         "settings": process.model_dump(mode="json"),
         "seed": getattr(process, "seed", None),
         "inputs": [
-            {"input": name, "name": file.name, "bytes": file.size, "sha256": file.sha256()}
-            for name, file in input_files(process)
+            {"input": name, "name": file.name, "bytes": file.size, "sha256": hashes[file]}
+            for name, file in inputs
         ],
-        "outputs": {path.name: File.at(path).sha256() for path in written.values()},
+        "outputs": {file.name: hashes[file] for file in outputs},
         "versions": _versions(process, job),
         "started": started.isoformat(timespec="seconds"),
         "seconds": round((datetime.now(UTC) - started).total_seconds(), 3),

@@ -14,12 +14,12 @@ import numpy as np
 from soilscape.core.arrays import Floats
 from soilscape.core.data.columns import Column
 from soilscape.core.data.files import File
-from soilscape.core.data.grid import Grid
 from soilscape.core.data.guard import format_of
 from soilscape.core.data.legends import read_legends
 from soilscape.core.data.polygons import Polygons
 from soilscape.core.data.rasters import Raster, undeclared_note
 from soilscape.core.data.tables import Note
+from soilscape.core.engine import side_by_side
 from soilscape.core.errors import InputError, blame, listing
 from soilscape.core.limits import Limits
 
@@ -90,25 +90,22 @@ class Layers:
         finest = [raster.grid.crs for raster in self.rasters[:1]]
         return tuple(dict.fromkeys([*finest, *(layer.crs for layer in self.layers)]))
 
-    def at(self, xy: Floats, crs: str | None, note: Note) -> dict[str, Column]:
-        cells: dict[Grid, tuple[np.ndarray, np.ndarray]] = {}
-        read: dict[int, np.ndarray] = {}
+    def at(self, xy: Floats, crs: str | None, note: Note, threads: int = 1) -> dict[str, Column]:
+        rasters = self.rasters
+        cells = {grid: grid.locate(xy, crs) for grid in {raster.grid for raster in rasters}}
+        picked = side_by_side(lambda raster: raster.pick(*cells[raster.grid]), rasters, threads)
+        readings = dict(zip(map(id, rasters), picked, strict=True))
+        polygons = {id(one.source): one.source for one in self.layers if isinstance(one.source, Polygons)}
+        holders = {key: source.containing(xy, crs) for key, source in polygons.items()}
         columns = {}
         for layer in self.layers:
-            source, key = layer.source, id(layer.source)
-            if isinstance(source, Polygons):
-                if key not in read:
-                    read[key] = source.containing(xy, crs)
-                values = np.append(layer.part, np.nan)[read[key]]
+            key = id(layer.source)
+            if key in holders:
+                values = np.append(layer.part, np.nan)[holders[key]]
             else:
-                if source.grid not in cells:
-                    cells[source.grid] = source.grid.locate(xy, crs)
-                if key not in read:
-                    reading = source.pick(*cells[source.grid])
-                    read[key] = reading.values
-                    for band in sorted(reading.undeclared):
-                        note(undeclared_note(band))
-                values = read[key][int(layer.part)]
+                values = readings[key].values[int(layer.part)]
+                for band in sorted(readings[key].undeclared):
+                    note(undeclared_note(band))
             if layer.labels is not None and (values % 1 > 0).any():
                 raise InputError(f"'{layer.name}' is given as a class layer, but holds fractions.")
             columns[layer.name] = Column(values, layer.labels)

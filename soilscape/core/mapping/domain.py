@@ -59,6 +59,8 @@ class Domain:
     covariates: tuple[Covariate, ...]
     crs: str | None
     """The model's CRS, in which `Places` are given."""
+    threads: int
+    """For `spread`, which reads every layer from end to end."""
 
     @classmethod
     def of(cls, outline: Outline, layers: Layers, samples: Places, crs: str | None, job: Job) -> Self:
@@ -85,7 +87,7 @@ class Domain:
             job.limits.check(
                 "cells", grid.cells, "The map", "Choose a coarser `resolution` or a smaller `area`."
             )
-        return cls(grid, outline.template, area, layers, samples.covariates, crs)
+        return cls(grid, outline.template, area, layers, samples.covariates, crs, job.engine.threads)
 
     @property
     def striped(self) -> bool:
@@ -101,14 +103,14 @@ class Domain:
         width = self.grid.width if self.striped else TILE_SIDE
         return max(1, cells // width), width
 
-    def places(self, centres: Floats, note: Note) -> tuple[Mask, Places]:
+    def places(self, centres: Floats, note: Note, threads: int = 1) -> tuple[Mask, Places]:
         """Which of these cells are to be mapped, and those cells as a model sees them."""
         valid = np.ones(len(centres), bool)
         if self.template:
             valid &= ~np.isnan(self.template.at(centres, self.grid.crs).values[0])
         if self.area:
             valid &= self.area.containing(centres, self.grid.crs) >= 0
-        columns = self.layers.at(centres[valid], self.grid.crs, note)
+        columns = self.layers.at(centres[valid], self.grid.crs, note, threads)
         xy = reproject(centres[valid], self.grid.crs, self.crs)
         covered = complete(columns, len(xy)) & np.isfinite(xy).all(axis=1)
         valid[valid] = covered
@@ -136,7 +138,7 @@ class Domain:
     def _places_in_parts(self, centres: Floats) -> Places:
         """A map that is mostly nodata needs a fine lattice, whose covariates must not all be held at once."""
         sections = np.array_split(centres, 1 + len(centres) * len(self.covariates) // TILE_VALUES)
-        parts = [self.places(section, lambda _: None)[1] for section in sections]
+        parts = [self.places(section, lambda _: None, self.threads)[1] for section in sections]
         return parts[0].replace(
             xy=np.vstack([part.xy for part in parts]), values=np.vstack([part.values for part in parts])
         )

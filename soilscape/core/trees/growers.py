@@ -3,7 +3,6 @@
 Importing this module imports scikit-learn, so import it only to fit.
 """
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.ensemble._forest import ForestRegressor
 
 from soilscape.core.arrays import Floats, Ints
+from soilscape.core.engine import side_by_side
 from soilscape.core.trees.features import Matrix
 
 
@@ -33,8 +33,7 @@ def _grow(forest: Any, features: Matrix, target: Floats | Ints) -> Any:
             return tree.fit(features, target, sample_weight=draws, check_input=False)
 
     seeds = forest.random_state.randint(2**31, size=forest.n_estimators, dtype=np.int64)
-    with ThreadPoolExecutor(forest.n_jobs) as pool:
-        forest.estimators_ = list(pool.map(grow_tree, seeds) if forest.n_jobs > 1 else map(grow_tree, seeds))
+    forest.estimators_ = side_by_side(grow_tree, seeds, forest.n_jobs)
     forest.n_features_in_, forest.n_outputs_ = features.shape[1], 1
     return forest
 

@@ -81,7 +81,7 @@ def hold_out(
         if importance and samples.covariates
         else 0
     )
-    spare = fit_whole and learner is None and plan.fits % context.threads > 0
+    spare = fit_whole and learner is None and plan.fits % job.engine.slots > 0
     splits = [*_splits(plan), *[None] * spare]
     threads = max(1, context.threads // len(splits))
     task = _Fold(

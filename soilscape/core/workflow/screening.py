@@ -40,7 +40,7 @@ def usable_rows(
     sampled = Layers(tuple(layer for layer in layers.layers if layer.name not in from_table))
     with blame("covariates"):
         check_layers(layers, located.crs)
-        columns = sampled.at(located.xy, located.crs, job.note) | dict(from_table)
+        columns = sampled.at(located.xy, located.crs, job.note, job.engine.threads) | dict(from_table)
     covered = complete(columns, len(table))
     if (kept & covered).sum() < min(MIN_SITES, int(kept.sum())):
         _refuse_uncovered(table, located, kept, columns, sampled)
