@@ -1,7 +1,7 @@
 """The default method: a stack of a few strong candidates, which says what it chose."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -99,6 +99,9 @@ class Auto(Method):
 
     coordinates: bool = True
     """Whether the forest may be given the coordinates, and distances to fixed points, as covariates."""
+
+    def without_coordinates(self) -> Self:
+        return self.model_copy(update={"coordinates": False})
 
     def check(self, samples: Samples) -> None:
         if samples.classes and not samples.covariates and not self.coordinates:

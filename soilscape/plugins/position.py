@@ -65,6 +65,14 @@ class Position(Method):
             raise InputError("A lattice has between 2 and 30 points a side.")
         return fields
 
+    @property
+    def title(self) -> str:
+        return self.method.title
+
+    @property
+    def works_from_position(self) -> bool:
+        return True
+
     def check(self, samples: Samples) -> None:
         self.method.check(_extended(samples, self._anchors(samples)))
 

@@ -88,6 +88,10 @@ class Transform(Method):
     transform: Literal["log", "sqrt", "logit"] = "log"
     """logit maps the range between the target's `bounds` to the whole line."""
 
+    @property
+    def title(self) -> str:
+        return self.method.title
+
     def check(self, samples: Samples) -> None:
         if samples.classes:
             raise InputError("A transform is for values, but the target holds classes.", "transform")

@@ -53,11 +53,11 @@ class Ensemble(CovariateInputs, MappingProcess):
         trained = training.train(method, index, progress.part(0, 0.85))
         if not trained.assessment:
             return trained
-        alone = replace(training, job=replace(training.job, notes=[]), importance=False)
+        alone = replace(training, job=replace(training.job, notes=[]), final=False)
         members = zip(labels_of(self.methods), self.methods, strict=True)
         assessments = {}
         for label, member in progress.part(0.85, 1).track(members, len(self.methods), "Scoring each member"):
-            if scored := alone.train(wrapped(member, self, training.context), index, Progress()).assessment:
+            if scored := alone.score(wrapped(member, self, training.context), index):
                 assessments[label] = scored
         weights = trained.predictor.fitted.model.details().get("weights")
         return replace(trained, figures=standing(assessments, weights))

@@ -7,7 +7,6 @@ from soilscape.core.contracts.method import MethodChoice
 from soilscape.core.contracts.process import Job, Process
 from soilscape.core.workflow.inputs import CovariateInputs
 from soilscape.core.workflow.steps import MappingProcess
-from soilscape.core.workflow.training import needs_covariates
 
 
 class Interpolate(MappingProcess):
@@ -21,7 +20,7 @@ class Interpolate(MappingProcess):
 
     def run(self, job: Job) -> None:
         process = self
-        if self.position is None and needs_covariates(self.method):
+        if self.position is None and not self.method.works_from_position:
             job.note(f"'{self.method.name}' was given the distances to a 5 x 5 lattice as covariates.")
             process = self.model_copy(update={"position": "5x5"})
         process.map_samples(self.method, CovariateInputs(), job)

@@ -84,7 +84,7 @@ class Contest:
             return Entry(competitor, samples, held_out, (time.perf_counter() - started) / self.plan.fits)
         job = replace(self.job, notes=[])
         training = Training(
-            survey, self.plan, competitor.view(self.test), True, (), context, job, importance=False
+            survey, self.plan, competitor.view(self.test), True, (), context, job, final=False
         )
         result = training.train(competitor.method, 0, progress)
         seconds = (time.perf_counter() - started) / (self.plan.fits + 1)

@@ -16,7 +16,7 @@ from soilscape.core.ensembles.members import labels_of
 from soilscape.core.errors import InputError, LimitError, unknown
 from soilscape.core.validation.schemes import Validation
 from soilscape.core.workflow.inputs import CovariateInputs, ModellingInputs, Position, SampleInputs
-from soilscape.core.workflow.training import needs_covariates, wrapped
+from soilscape.core.workflow.training import wrapped
 
 MOST_COMPETITORS = 50
 USUAL_METHODS = {"values": ("kriging", "linear", "rf", "xgboost"), "classes": ("linear", "rf", "xgboost")}
@@ -95,7 +95,7 @@ class ComparisonInputs(ModellingInputs, CovariateInputs, SampleInputs):
     def _placed(
         self, method: Method, covariates: tuple[str, ...], position: str | None, context: Context, job: Job
     ) -> Method:
-        if position is None and not covariates and needs_covariates(method):
+        if position is None and not covariates and not method.works_from_position:
             job.note("A learner with no covariates was given the distances to a 5 x 5 lattice.")
             position = "5x5"
         return wrapped(method, self.model_copy(update={"position": position}), context)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from soilscape.core.contracts.parameters import Algorithm, chosen
 from soilscape.core.contracts.prediction import Prediction
@@ -67,8 +67,17 @@ class Method(Algorithm):
 
     @property
     def title(self) -> str:
-        """The name that the user chose, without the wrappers that `transform` and `position` add."""
-        return next(self.wrapped()).title if self.name in ("transform", "position") else self.name
+        """What reports and progress call it. A wrapper that a job adds by itself gives its member's."""
+        return self.name
+
+    @property
+    def works_from_position(self) -> bool:
+        """Whether it, with every method inside it, can do without covariates."""
+        return not self.needs_covariates and all(member.works_from_position for member in self.wrapped())
+
+    def without_coordinates(self) -> Self:
+        """A copy in which no method, however deep it sits, adds coordinates unless it was told to."""
+        return self.model_copy(update={name: _without_coordinates(value) for name, value in self})
 
     def wrapped(self) -> Iterator["Method"]:
         """The methods among this one's parameters."""
@@ -84,6 +93,12 @@ class Method(Algorithm):
     def leave_one_out(self, samples: Samples, context: "Context") -> Prediction | None:
         """Exactly what refitting without each sample in turn would give, if there is a quicker way."""
         return None
+
+
+def _without_coordinates(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_without_coordinates, value))
+    return value.without_coordinates() if isinstance(value, Method) else value
 
 
 MethodChoice = Annotated[Method, *chosen("method")]

@@ -63,11 +63,12 @@ def hold_out(
     context: Context,
     job: Job,
     progress: Progress,
-    importance: bool = False,
     learner: Learner | None = None,
-    fit_whole: bool = False,
+    final: bool = False,
 ) -> HeldOut:
-    """With `fit_whole`, a core that the last folds would leave idle fits all samples meanwhile."""
+    """For the `final` method, which will make the map, the covariates' importance is measured too, and a
+    core that the last folds would leave idle fits all samples meanwhile.
+    """
     repeat, index = np.nonzero(plan.folds != NEVER)
     fold = plan.folds[repeat, index]
     baseline = np.concatenate([_baseline(samples, folds) for folds in plan.folds])
@@ -77,11 +78,9 @@ def hold_out(
     with blame("validation"):
         job.limits.check("folds", plan.fits, "The validation", "Use fewer folds or repeats.")
     share = (
-        min(1.0, IMPORTANCE_SAMPLES / (plan.folds[0] != NEVER).sum())
-        if importance and samples.covariates
-        else 0
+        min(1.0, IMPORTANCE_SAMPLES / (plan.folds[0] != NEVER).sum()) if final and samples.covariates else 0
     )
-    spare = fit_whole and learner is None and plan.fits % job.engine.slots > 0
+    spare = final and learner is None and plan.fits % job.engine.slots > 0
     splits = [*_splits(plan), *[None] * spare]
     threads = max(1, context.threads // len(splits))
     task = _Fold(

@@ -43,16 +43,10 @@ class Trained:
     """Further entries for metrics.json."""
 
 
-def needs_covariates(method: Method) -> bool:
-    """Whether it, or a method inside it, cannot work from position alone."""
-    inner = any(map(needs_covariates, method.wrapped()))
-    return method.name != "position" and (method.needs_covariates or inner)
-
-
 def wrapped(method: Method, inputs: ModellingInputs, context: Context) -> Method:
     """The method inside the wrappers that `position` and `transform` ask for."""
     if inputs.position == "none":
-        method = _without_coordinates(method)
+        method = method.without_coordinates()
     if inputs.position not in (None, "none"):
         try:
             method = context.method("position", method=method, fields=inputs.position)
@@ -61,17 +55,6 @@ def wrapped(method: Method, inputs: ModellingInputs, context: Context) -> Method
     if inputs.transform != "none":
         method = context.method("transform", method=method, transform=inputs.transform)
     return method
-
-
-def _without_coordinates(value: Any) -> Any:
-    """`auto` adds coordinates unless it is told not to, however deep it sits."""
-    if isinstance(value, tuple):
-        return tuple(map(_without_coordinates, value))
-    if not isinstance(value, Method):
-        return value
-    if value.name == "auto":
-        return value.model_copy(update={"coordinates": False})
-    return value.model_copy(update={name: _without_coordinates(field) for name, field in value})
 
 
 def plan_for(survey: Survey, inputs: ModellingInputs, map_places: Floats | None, job: Job) -> Plan:
@@ -105,27 +88,16 @@ class Training:
     job: Job
     chain: bool = False
     composition: Kind | None = None
-    importance: bool = True
+    final: bool = True
+    """False where methods are only scored, and make no map."""
 
     def train(self, method: Method, index: int, progress: Progress) -> Trained:
         target, known = self.survey.targets[index], self.survey.known(index)
-        plan = self.plan.take(known)
-        samples = in_folds(self.survey.samples(index), plan)
-        if len(np.unique(samples.folds)) < 2:
-            raise InputError(f"All samples of '{target.name}' fall in one fold.", "validation")
+        samples, plan = self._samples(index)
         learner = self._learner(method, index)
         share = min(plan.fits / (plan.fits + 1), 0.9)
-        held_out = hold_out(
-            method,
-            samples,
-            plan,
-            self.context,
-            self.job,
-            progress.part(0, share),
-            self.importance,
-            learner,
-            fit_whole=True,
-        )
+        validating = progress.part(0, share)
+        held_out = hold_out(method, samples, plan, self.context, self.job, validating, learner, self.final)
         held_out = self._predicted_only(held_out, samples)
         if not target.classes and (count := len(np.unique(held_out.index))) < FEWEST_ERRORS:
             self.job.note(
@@ -157,6 +129,23 @@ class Training:
             return self._tested(predictor, self.test, index)
         assessment = assess(samples, held_out, self.quantiles) if self.scored else None
         return Trained(predictor, assessment, replace(self.survey.located, xy=self.survey.located.xy[known]))
+
+    def score(self, method: Method, index: int) -> Assessment | None:
+        """Only a test set needs the method fitted to all samples."""
+        if self.test:
+            return self.train(method, index, Progress()).assessment
+        samples, plan = self._samples(index)
+        learner = self._learner(method, index)
+        held_out = hold_out(method, samples, plan, self.context, self.job, Progress(), learner)
+        return assess(samples, self._predicted_only(held_out, samples), self.quantiles)
+
+    def _samples(self, index: int) -> tuple[Samples, Plan]:
+        plan = self.plan.take(self.survey.known(index))
+        samples = in_folds(self.survey.samples(index), plan)
+        if len(np.unique(samples.folds)) < 2:
+            name = self.survey.targets[index].name
+            raise InputError(f"All samples of '{name}' fall in one fold.", "validation")
+        return samples, plan
 
     def _learner(self, method: Method, index: int) -> ChainLearner | PartLearner | None:
         survey = self.survey
