@@ -47,7 +47,8 @@ def working(service: Service) -> Iterator[None]:
 
 def expire(service: Service) -> None:
     store, days = service.store, service.options.expire_days
-    store.folder.sweep()
+    for part in (store.folder, store.jobs, store.uploads):
+        part.sweep()
     if days is None:
         return
     moment = time.time() - days * 86400

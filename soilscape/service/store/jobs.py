@@ -166,6 +166,13 @@ class Jobs:
         with self.engine.begin() as connection:
             connection.execute(delete(jobs).filter_by(id=job.id))
 
+    def sweep(self) -> None:
+        """Remove what a kill left of dismissed jobs' files."""
+        with self.engine.connect() as connection:
+            dismissed = connection.scalars(select(jobs.c.id).filter_by(status="dismissed")).all()
+        for id in dismissed:
+            remove(self.folder.job(id))
+
     def _select(self, *conditions: ColumnElement[bool], limit: int | None = None) -> list[JobRecord]:
         query = select(jobs).where(*conditions).order_by(jobs.c.created.desc(), jobs.c.id.desc()).limit(limit)
         with self.engine.connect() as connection:

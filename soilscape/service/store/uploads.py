@@ -6,7 +6,7 @@ import uuid
 from dataclasses import asdict, dataclass
 from typing import IO
 
-from sqlalchemy import Engine, delete, insert, select
+from sqlalchemy import Engine, delete, insert, select, update
 
 from soilscape.core.errors import InputError
 from soilscape.service.problems import Problem
@@ -14,6 +14,9 @@ from soilscape.service.settings import ServiceLimits
 from soilscape.service.store.folder import Folder, flush
 from soilscape.service.store.tables import uploads
 from soilscape.service.store.usage import check_storage, check_unused, stored_bytes
+
+NOBODY = ""
+"""The owner of an upload that is being deleted."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,15 @@ class Uploads:
 
     def delete(self, upload: Upload) -> None:
         with self.engine.begin() as connection:
-            connection.execute(delete(uploads).filter_by(id=upload.id))
+            connection.execute(update(uploads).filter_by(id=upload.id).values(owner=NOBODY))
             check_unused(connection, upload.owner, upload.id)
-        self.folder.upload(upload.id).unlink(missing_ok=True)
+        self.sweep()
+
+    def sweep(self) -> None:
+        """Remove the files of deleted uploads, and only then their rows, so that a kill orphans none."""
+        with self.engine.connect() as connection:
+            deleted = connection.scalars(select(uploads.c.id).filter_by(owner=NOBODY)).all()
+        for id in deleted:
+            self.folder.upload(id).unlink(missing_ok=True)
+            with self.engine.begin() as connection:
+                connection.execute(delete(uploads).filter_by(id=id))

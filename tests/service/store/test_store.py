@@ -2,6 +2,7 @@
 
 import io
 import os
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -197,6 +198,24 @@ def test_what_a_killed_server_left_in_staging_is_swept(store):
         os.utime(folder, (moment, moment))
     store.folder.sweep()
     assert [path.name for path in folder.parent.iterdir()] == ["busy"]
+
+
+def test_a_deletion_that_was_cut_short_is_finished(store, opened, monkeypatch):
+    kept = {upload(store, 1).id, add(store).id, "of-another-database"}
+    store.folder.upload("of-another-database").touch()
+    file, job = upload(store, 1), add(store)
+    with monkeypatch.context() as killed:
+        for removal in ("shutil.rmtree", "pathlib.Path.unlink"):
+            killed.setattr(removal, lambda *_, **__: sys.exit())
+        with pytest.raises(SystemExit):
+            store.uploads.delete(file)
+        with pytest.raises(SystemExit):
+            store.jobs.delete(job)
+    assert refusal(lambda: store.uploads.get("ann", file.id)) == (404, "no-such-file")
+    assert store.uploads.stored_bytes("ann") == 3
+    expire(opened())
+    assert {path.name for path in store.folder.root.glob("*/*")} == kept
+    assert len(store.uploads.older_than(time.time())) == 1
 
 
 def test_waiting_jobs_outlast_a_full_disk(store, opened):
