@@ -27,6 +27,7 @@ soilscape:
 
   access:
     anonymous: false      # true lets anyone who can reach the service use it, all as one owner
+    operators: [local]    # the users who may read /metrics
     origins: []           # other sites whose pages may call the service, such as https://maps.example.org
     link_seconds: 86400   # how long a signed link to a result lasts
 

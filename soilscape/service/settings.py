@@ -47,6 +47,7 @@ class ServiceLimits(Parameters):
 
 class Access(Parameters):
     anonymous: bool = False
+    operators: tuple[str, ...] = ("local",)
     origins: tuple[str, ...] = ()
     link_seconds: PositiveInt = 24 * 3600
 

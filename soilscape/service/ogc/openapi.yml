@@ -31,7 +31,7 @@ paths:
   /metrics:
     get:
       operationId: getMetrics
-      summary: Prometheus metrics
+      summary: Prometheus metrics, for operators
       tags: [service]
       responses: {"200": {description: The metrics., content: {text/plain: *page}}, default: *problem}
   /processes:

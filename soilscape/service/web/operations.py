@@ -6,6 +6,7 @@ import time
 from flask import Blueprint, Response, g, jsonify, request
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Gauge, Histogram, generate_latest
 
+from soilscape.service.problems import Problem
 from soilscape.service.web.access import public
 from soilscape.service.web.exchange import service
 
@@ -31,6 +32,8 @@ def health() -> Response:
 
 @routes.get("/metrics")
 def metrics() -> Response:
+    if g.owner not in service().options.access.operators:
+        raise Problem(403, "operators-only", "Only the users in `access.operators` may read the metrics.")
     store = service().store
     for status, count in store.jobs.counts().items():
         JOBS.labels(status).set(count)

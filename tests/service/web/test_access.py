@@ -93,7 +93,7 @@ def test_anonymous_access_behind_a_proxy(configured):
 def test_with_tokens_only_the_catalogue_is_open(guarded):
     for path in ("/", "/conformance", "/openapi", "/processes", "/processes/echo", "/health"):
         assert guarded.get(path).status_code == 200
-    for path in ("/jobs", "/files", "/datasets", "/datasets/meuse/points.csv", "/metrics"):
+    for path in ("/jobs", "/files", "/datasets", "/datasets/meuse/points.csv"):
         assert [guarded.get(path).status_code, guarded.ann.get(path).status_code] == [401, 200]
     assert guarded.execute("echo").headers["WWW-Authenticate"].startswith("Bearer")
     assert guarded.post("/files?name=a", data=b"a").status_code == 401
@@ -101,6 +101,15 @@ def test_with_tokens_only_the_catalogue_is_open(guarded):
         assert guarded.get("/jobs", headers={"Authorization": header}).status_code == 401
     assert guarded.get("/jobs", auth=("anything", guarded.ann.token)).ok
     assert guarded.ann.get("/jobs", headers={"X-Forwarded-For": "192.0.2.1", "Host": "soil.test"}).ok
+
+
+def test_only_operators_read_the_metrics(guarded, configured):
+    clients = (guarded, guarded.ann, guarded.as_user("local"))
+    assert [client.get("/metrics").status_code for client in clients] == [401, 403, 200]
+    service = configured("soilscape: {access: {anonymous: true, operators: [prometheus]}}")
+    client = create_app(service).test_client()
+    assert client.get("/metrics").json["code"] == "operators-only"
+    assert client.get("/metrics", auth=("", service.store.tokens.create("prometheus"))).status_code == 200
 
 
 @pytest.mark.parametrize("framing", [{}, {"Content-Length": str(2**26)}], ids=["chunked", "of known length"])
