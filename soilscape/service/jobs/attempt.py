@@ -21,6 +21,7 @@ from soilscape.service.store.jobs import JobRecord
 log = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.2
+STORAGE_SECONDS = 1.0
 LOGGED_STEPS = 500
 FORK_SERVER_LOST = 255
 
@@ -42,6 +43,7 @@ class Attempt:
         self.steps: dict[str, None] = {}
         self.logged = 0
         self.reported = (0.0, 0, self.step)
+        self.measured = 0.0
         self.killed = False
 
     def run(self, job: JobRecord) -> None:
@@ -153,6 +155,10 @@ class Attempt:
             raise Problem(400, "limit-exceeded", f"The job needed more memory than the limit of {most}.")
         if self.service.store.folder.is_full():
             raise Problem.disk_full()
+        if seconds - self.measured >= STORAGE_SECONDS:
+            self.measured = seconds
+            with suppress(SQLAlchemyError):
+                self.service.store.queue.check_work(job)
 
     def _memory(self) -> int:
         try:

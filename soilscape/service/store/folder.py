@@ -79,5 +79,15 @@ def flush(*paths: Path) -> None:
             os.close(descriptor)
 
 
+def size_of(folder: Path) -> int:
+    """Of all that lies in a folder, which may be changing."""
+    size = 0
+    for parent, _, names in folder.walk():
+        for name in names:
+            with suppress(OSError):
+                size += (parent / name).lstat().st_size
+    return size
+
+
 def remove(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)

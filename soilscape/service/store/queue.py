@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, Engine, delete, func, insert, 
 from soilscape.service.problems import Problem
 from soilscape.service.settings import Options
 from soilscape.service.store.callbacks import announce
-from soilscape.service.store.folder import Folder, flush, remove
+from soilscape.service.store.folder import Folder, flush, remove, size_of
 from soilscape.service.store.jobs import JobRecord, write_log
 from soilscape.service.store.tables import jobs, workers
 from soilscape.service.store.usage import check_storage
@@ -63,6 +63,12 @@ class Queue:
             if held:
                 write_log(connection, job.id, *log)
             return held is not None
+
+    def check_work(self, job: JobRecord) -> None:
+        """Refuse downloads, scratch files and outputs that do not fit beside what the owner has stored."""
+        size = size_of(self.folder.work(job.id, str(job.lease)))
+        with self.engine.connect() as connection:
+            check_storage(connection, job.owner, self.options.limits.storage_bytes, size)
 
     def succeed(self, job: JobRecord, written: Path, outputs: dict[str, dict[str, Any]]) -> None:
         """Publish the folder `written`. The outputs exist for users from the commit on, all at once."""

@@ -81,6 +81,17 @@ def test_a_plugin_that_hangs_or_exhausts_memory_meets_a_limit(tmp_path, gate):
         assert has_ended(child)
 
 
+def test_a_running_jobs_downloads_must_fit_its_owners_storage(tmp_path, gate, site):
+    site.answers["/large.csv"] = bytes(600_000)
+    with Live(tmp_path, plugins=PLUGIN, limits={"storage_bytes": "1 MB", "job_seconds": 30}) as live:
+        inputs = {"file": {"href": f"{site.url}/large.csv"}}
+        assert_whole(live, fitting := live.submit("trial", {"file": live.upload("a.csv", bytes(250_000))}))
+        job = live.submit("trial", inputs | gate.inputs)
+        assert_failed(live, job, "limit-exceeded", "the limit is 1,000,000")
+        assert not list(live.data.glob(f"{job[1:]}/work-*"))
+        assert_whole(live, fitting)
+
+
 @pytest.mark.slow
 def test_a_stop_signal_loses_no_job_and_costs_no_attempt(tmp_path, gate):
     with Live(tmp_path, plugins=PLUGIN, worker={"attempts": 1, "lease_seconds": 3600}) as live:
