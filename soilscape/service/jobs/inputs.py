@@ -42,6 +42,11 @@ def file_name(given: Any) -> str:
     return name
 
 
+def check_size(given: Any) -> None:
+    if len(to_json(given)) > VALUE_BYTES:
+        raise LimitError(f"This is no file, and larger than the limit of {VALUE_BYTES:,} bytes.")
+
+
 def media_types(schema: Schema) -> list[str]:
     """Of an input that is a file or a list of files; otherwise none."""
     inner = [*schema.get("anyOf", ()), *schema.get("oneOf", ()), *filter(None, [schema.get("items")])]
@@ -64,12 +69,10 @@ class Inputs:
             if (value := given.get(field.name)) is None:
                 continue
             with blame(field.name):
-                if not media_types(field.schema):
-                    plain[field.name] = self._values(value, field.schema)
-                elif isinstance(value, list) and len(value) > MOST_FILES:
-                    raise LimitError(f"These are more than the limit of {MOST_FILES:,} files.")
+                if media_types(field.schema):
+                    plain[field.name] = _files(value, field.name)
                 else:
-                    plain[field.name] = _named(value, field.name)
+                    plain[field.name] = self._values(value, field.schema)
         return parse(declaration, plain, Scope(self.registry, self.locate))
 
     def locate(self, given: Any) -> File:
@@ -97,8 +100,7 @@ class Inputs:
         return File(path, "inline")
 
     def _values(self, given: Any, schema: Schema) -> Any:
-        if len(to_json(given)) > VALUE_BYTES:
-            raise LimitError(f"This is no file, and larger than the limit of {VALUE_BYTES:,} bytes.")
+        check_size(given)
         if not isinstance(given, list):
             return self._value(given, schema)
         if sum(map(_is_link, given)) > MOST_LINKS:
@@ -124,6 +126,17 @@ def _is_link(given: Any) -> bool:
 
 def _is_qualified(given: Any) -> bool:
     return isinstance(given, Mapping) and "value" in given and set(given) <= QUALIFIERS
+
+
+def _files(given: Any, name: str) -> Any:
+    """Only an inline file may be large; a link or a point source may not."""
+    if isinstance(given, list) and len(given) > MOST_FILES:
+        raise LimitError(f"These are more than the limit of {MOST_FILES:,} files.")
+    named = _named(given, name)
+    for item in named if isinstance(named, list) else [named]:
+        if not (isinstance(item, Mapping) and "value" in item):
+            check_size(item)
+    return named
 
 
 def _named(given: Any, name: str) -> Any:

@@ -11,6 +11,7 @@ from soilscape.core.contracts.parameters import Parameters, Scope, parse
 from soilscape.core.contracts.process import Process
 from soilscape.core.errors import InputError, LimitError, blame, unknown
 from soilscape.service.instance import Service
+from soilscape.service.jobs.inputs import check_size
 from soilscape.service.jobs.references import OwnersInputs
 from soilscape.service.store.jobs import JobRecord
 
@@ -43,6 +44,9 @@ def submit(
     """Queue a request for the process `name`. Whatever needs no file's content is refused here."""
     declaration, store = service.process(name), service.store
     given = decoded(body, service.options.limits.json_depth)
+    for part in ("outputs", "response", "subscriber"):
+        with blame(part):
+            check_size(given.get(part))
     digest = hashlib.sha256(json.dumps([name, given], sort_keys=True).encode()).hexdigest()
     if earlier := store.jobs.repeated(owner, key, digest):
         return earlier

@@ -7,6 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from soilscape.service.instance import Service
+from soilscape.service.settings import Settings
+from soilscape.service.web.app import create_app
+
 BOX = {"bbox": [5.0, 50.0, 6.0, 51.0], "crs": "http://www.opengis.net/def/crs/OGC/1.3/CRS84"}
 VALUE, REFERENCE = {"transmissionMode": "value"}, {"transmissionMode": "reference"}
 
@@ -178,3 +182,20 @@ def test_a_repeated_submission_makes_one_job(live):
         jobs = {response.json()["jobID"] for response in pool.map(submit, ["same"] * 8)}
     assert len(jobs) == 1
     assert (submit("other").status_code, submit("same").json()["jobID"]) == (422, *jobs)
+
+
+@pytest.mark.parametrize("part", ["target", "points", "qualified points", "outputs"])
+def test_only_files_may_be_large(tmp_path, part):
+    large = ["a"] * 300_000
+    inputs = {"points": {"value": "x,y,a\n" * 300_000}, "target": "a"}
+    source = {"source": "features", "url": "http://127.0.0.1/", "units": "%", "spellings": large}
+    request = {
+        "target": {"inputs": inputs | {"target": large}},
+        "points": {"inputs": inputs | {"points": source}},
+        "qualified points": {"inputs": inputs | {"points": {"value": source}}},
+        "outputs": {"inputs": inputs, "outputs": {"metrics": {"more": large}}},
+    }[part]
+    client = create_app(Service.open(Settings.load(data_dir=tmp_path))).test_client()
+    assert client.post("/processes/interpolate/execution", json={"inputs": inputs}).status_code == 201
+    problem = client.post("/processes/interpolate/execution", json=request).json
+    assert (problem["code"], problem["input"]) == ("limit-exceeded", part.split()[-1])
