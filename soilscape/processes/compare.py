@@ -87,6 +87,7 @@ class Compare(ComparisonInputs, Process):
             raise InputError(f"'{name}' must hold classes. Give it a legend, or name it in `categorical`.")
         method = Legacy(renamed={old: new for new, olds in (self.regroup or {}).items() for old in olds})
         if units is None:
+            _check_scale(name, samples)
             job.note(f"The numbers of '{name}' were taken as predictions of the target, in its units.")
         elif others := [unit for unit in units if method.drawn_class(unit, samples) is None]:
             job.note(
@@ -102,6 +103,17 @@ class Compare(ComparisonInputs, Process):
         if self.score and self.score not in suited:
             raise InputError(f"The target holds {samples.task}. Choose from: {listing(suited)}.", "score")
         return self.score or ("accuracy" if samples.classes and self.legacy else suited[0])
+
+
+def _check_scale(legacy: str, samples: Samples) -> None:
+    """Class codes or other units lose to anything, so the gain over them would flatter every method."""
+    drawn, observed = samples.values[:, samples.index(legacy)], samples.target
+    if drawn.max() < observed.min() or drawn.min() > observed.max():
+        raise InputError(
+            f"'{legacy}' runs from {drawn.min():g} to {drawn.max():g} at the samples, and the target from "
+            f"{observed.min():g} to {observed.max():g}. If it holds class codes, give it a legend or "
+            "name it in `categorical`; otherwise convert it to the target's units."
+        )
 
 
 def _map_places(survey: Survey, outline: Outline, layers: Layers, job: Job) -> Floats | None:

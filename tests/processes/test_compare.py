@@ -99,6 +99,12 @@ def test_a_legacy_map_is_scored_as_drawn_on_the_samples_that_all_share(compare, 
     assert "nodata of old" in notes(result)
 
 
+@pytest.mark.parametrize("scale", [1, 1000], ids=["class codes", "other units"])
+def test_a_legacy_map_of_numbers_on_another_scale_is_refused(compare, landscape, scale):
+    with pytest.raises(InputError, match="name it in `categorical`; otherwise convert"):
+        compare(legacy=landscape.raster("old", (landscape.rock + 1.0) * scale))
+
+
 def test_legacy_units_predict_from_their_training_samples_alone(compare, landscape):
     rows = by_name(compare(legacy=landscape.covariates[1]))
     table, errors = landscape.points.assign(unit=landscape.rock[landscape.rows, landscape.columns]), []
