@@ -163,8 +163,9 @@ def stratified(strata: Strata, sites: Ints, seed: int, job: Job) -> Design:
     chances = sites / strata.cells
     if len(dense := names[chances > 0.1]):
         job.note(
-            f"Over a tenth of the cells are sites in {listing(dense)}. The precision there is for the mean "
-            "of the cells' centres, which flatters that for the land; a finer `grid` brings the two together."
+            f"Over a tenth of the cells are sites in these strata: {listing(dense)}. The precision there is "
+            "for the mean of the cells' centres, which flatters that for the land; a finer `grid` brings the "
+            "two together."
         )
     which = np.repeat(np.arange(len(sites)), sites)
     allocation: dict[str, Any] = {
