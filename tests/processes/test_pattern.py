@@ -19,7 +19,7 @@ from tests.core.patterns.made import smooth, textures
 from tests.made import CRS, NORTH, TRANSFORM, WEST, bands, notes, write_raster
 from tests.service.live import Live
 
-DOCS = Path(__file__).parents[2] / "docs" / "patterns.md"
+DOCS = Path(__file__).parents[2] / "docs" / "plugins.md"
 FORTY = {"name": "supercells", "count": 40}
 
 
@@ -216,7 +216,7 @@ def plugin():
     """The plugin that the manual shows."""
     module = ModuleType("soilscape_slices")
     exec(
-        re.search(r"## Writing a pattern method.*?```python\n(.*?)```", DOCS.read_text(), re.S)[1],
+        re.search(r"## A pattern method.*?```python\n(.*?)```", DOCS.read_text(), re.S)[1],
         vars(module),
     )
     registry = soilscape.Registry.discover()
