@@ -1,7 +1,7 @@
 # A pygeoapi configuration with a `soilscape` section. Every value shown is the default, and the service runs
 # without this file. Relative paths start at this file's folder; ${NAME} and ${NAME:-default} read the environment.
 
-server:
+server:   # pygeoapi's `cors` and `manager` have no effect: see access.origins and database
   bind:
     host: 127.0.0.1   # any other address needs a token, or access.anonymous
     port: 5000
@@ -34,33 +34,33 @@ soilscape:
   network:                # for inputs by URL, point sources and callbacks
     private: []           # permitted although not public: 10.1.0.0/16, sensors.internal, 127.0.0.1:8080
     # hosts: ["*.example.org"]   # if given, the only hosts; [] forbids every request
-    download_bytes: 4294967296   # a file
-    answer_bytes: 67108864       # a page of a point source
-    seconds: 600                 # one request, to its last byte
+    download_bytes: 4 GiB   # a file
+    answer_bytes: 64 MiB    # a page of a point source
+    seconds: 600            # one request, to its last byte
 
   limits:
     upload_bytes: 4 GiB
     request_bytes: 64 MiB      # an execute request, with its inline files
     json_depth: 40
     queued_jobs: 1000          # unfinished jobs of one user
-    storage_bytes: 200 GiB     # uploads and results of one user
+    storage_bytes: 200 GiB     # of one user: uploads, results, and a running job's files
     free_disk_bytes: 256 MiB   # with less left, uploads and jobs are refused
     standing_maps: 20          # of one user
     standing_seconds: 300      # the shortest time between the runs of one
-    job_seconds: 172800
+    job_seconds: 172800        # two days
     # job_memory_bytes: 16 GiB   # by default three quarters of the machine's
 
   input_limits:
-    cells: 2000000000            # of one map
+    cells: 2000000000       # of one map
     rows: 5000000
     layers: 2000
     classes: 250
     folds: 5000
-    unpacked_bytes: 2147483648   # of a table, archive, model file or raster block
+    unpacked_bytes: 2 GiB   # of a table, archive, model file or raster block
 
   worker:
     jobs: 2             # at once
-    quick_jobs: 1       # further places for quick processes alone, so that they never wait behind maps
+    quick_jobs: 1       # further places for sync-execute processes alone, so that they never wait behind maps
     # threads: 4        # of one job; by default all cores
     attempts: 3         # for a job whose worker or process was killed
     lease_seconds: 30   # a worker that is silent for this long loses its jobs

@@ -14,6 +14,7 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    TypeAdapter,
     model_validator,
 )
 
@@ -72,15 +73,26 @@ class Workers(Parameters):
     )
 
 
-def _only_fields_of(kind: type) -> BeforeValidator:
-    def check(given: Any) -> Any:
-        known = [field.name for field in fields(kind)]
-        for name in given if isinstance(given, dict) else ():
-            if name not in known:
-                raise InputError(unknown("setting", name, known))
-        return given
+def _section(kind: type) -> BeforeValidator:
+    """Reads a dataclass of the core like the other sections: known names, sizes such as 4 GiB, no zeros."""
+    known = [field.name for field in fields(kind)]
 
-    return BeforeValidator(check)
+    def setting(name: str, value: Any) -> Any:
+        if name not in known:
+            raise InputError(unknown("setting", name, known))
+        if isinstance(value, int | float) and value <= 0:
+            raise InputError("This must be above zero.", name)
+        if not name.endswith("_bytes"):
+            return value
+        try:
+            return int(TypeAdapter(ByteSize).validate_python(value))
+        except ValueError:
+            raise InputError("Give a size such as 4 GiB, or a number of bytes.", name) from None
+
+    def read(given: Any) -> Any:
+        return {name: setting(name, given[name]) for name in given} if isinstance(given, dict) else given
+
+    return BeforeValidator(read)
 
 
 class Options(Parameters):
@@ -93,8 +105,8 @@ class Options(Parameters):
     wait_seconds: PositiveFloat = 120
     access: Access = Access()
     limits: ServiceLimits = Field(default_factory=ServiceLimits)
-    input_limits: Annotated[Limits, _only_fields_of(Limits)] = Limits()
-    network: Annotated[Network, _only_fields_of(Network)] = Network()
+    input_limits: Annotated[Limits, _section(Limits)] = Limits()
+    network: Annotated[Network, _section(Network)] = Network()
     worker: Workers = Field(default_factory=Workers)
     cluster: Cluster | None = None
 

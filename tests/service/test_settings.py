@@ -57,6 +57,8 @@ def test_another_programs_config_is_left_alone(config, tmp_path, monkeypatch):
         ("soilscape: {network: {host: []}}", "Did you mean 'hosts'"),
         ("soilscape: {network: {private: [10.0.0.0/99]}}", "soilscape.network"),
         ("soilscape: {limits: {queued_jobs: 0}}", "queued_jobs"),
+        ("soilscape: {input_limits: {cells: -1}}", "input_limits.cells: This must be above zero"),
+        ("soilscape: {network: {download_bytes: much}}", "network.download_bytes: Give a size"),
         ("soilscape: {datasets: {a: absent}}", "no file or folder"),
         ("soilscape: {database: 'nonsense'}", "database"),
         ("soilscape: {data_dir: config.yml}", "Cannot write"),
