@@ -1,12 +1,17 @@
 """Folds and tiles on a Dask cluster."""
 
+import io
 import ipaddress
+import os
 import pickle
+import ssl
+import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.metadata import entry_points
 from importlib.util import find_spec
 from itertools import cycle
 from pathlib import Path
@@ -17,6 +22,7 @@ from uuid import uuid4
 from pydantic import Field, model_validator
 
 from soilscape.core.contracts.parameters import Parameters
+from soilscape.core.data.files import File
 from soilscape.core.engine import Engine
 from soilscape.core.errors import ClusterError, InputError
 
@@ -48,8 +54,11 @@ class Cluster(Parameters):
         return self.scheduler.startswith("tls://")
 
     def under(self, folder: Path) -> Self:
-        """With relative paths taken from `folder`."""
-        return self.model_copy(update={name: folder / path for name, path in self if isinstance(path, Path)})
+        """With relative paths taken from `folder`, and its files checked."""
+        files = {name: folder / path.expanduser() for name, path in self if isinstance(path, Path)}
+        if files:
+            _check_tls(files)
+        return self.model_copy(update=files)
 
     @contextmanager
     def engine(self, threads: int) -> Iterator[Engine]:
@@ -82,7 +91,9 @@ class _Dask:
         # Sent once, and as a task instead of scattered data, so that it outlives the worker that holds it.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            shared = self.client.submit(pickle.loads, pickle.dumps(task), key=f"job-{uuid4().hex}")
+            shared = self.client.submit(
+                pickle.loads, pickle.dumps(_Parcel.of(task)), key=f"job-{uuid4().hex}"
+            )
         threads = self._wait_for_workers()
         pending: deque[Any] = deque()
         # Left to itself, Dask would queue the first parts on the one worker that holds the task.
@@ -121,12 +132,82 @@ class _Dask:
                 self._wait_for_workers()
             except KilledWorker:
                 raise ClusterError("A part of the job ended every Dask worker that ran it.") from None
+            except ModuleNotFoundError as error:
+                raise ClusterError(
+                    f"A machine of the Dask cluster lacks the module '{error.name}'."
+                ) from error
             except CancelledError as error:
                 raise ClusterError("The connection to the Dask scheduler was lost.") from error
 
 
-def _call(task: Callable[[Any], Any], item: bytes) -> Any:
-    return task(pickle.loads(item))
+class _Parcel:
+    """A task with what it needs of a machine. It travels sealed, and each worker opens it once."""
+
+    def __init__(self, pickled: bytes, packages: dict[str, str], sizes: dict[File, int]) -> None:
+        self.pickled, self.packages, self.sizes = pickled, packages, sizes
+        self._task: Callable[[Any], Any] | None = None
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Parcel, (self.pickled, self.packages, self.sizes)
+
+    @classmethod
+    def of(cls, task: Callable[[Any], Any]) -> Self:
+        sizes = {}
+
+        class Packer(pickle.Pickler):
+            def reducer_override(self, part: Any) -> Any:
+                if isinstance(part, File) and part.path.is_file():
+                    sizes[part] = part.size
+                return NotImplemented
+
+        Packer(stream := io.BytesIO()).dump(task)
+        return cls(stream.getvalue(), _packages(), sizes)
+
+    def open(self) -> Callable[[Any], Any]:
+        with self._lock:
+            if self._task is None:
+                self._check_machine()
+                self._task = pickle.loads(self.pickled)
+            return self._task
+
+    def _check_machine(self) -> None:
+        installed = _packages()
+        for name, version in self.packages.items():
+            if installed.get(name) != version:
+                found = f"has version {installed[name]}" if name in installed else "lacks it"
+                raise ClusterError(f"The service has {name} {version}, but a Dask worker {found}.")
+        for file, size in self.sizes.items():
+            if not os.access(file.path, os.R_OK) or file.size != size:
+                raise ClusterError(
+                    f"A Dask worker cannot read '{file.name}', or has another file in its place. "
+                    "Every machine needs the data folder and the data sets at the same paths."
+                )
+
+
+def _call(parcel: _Parcel, item: bytes) -> Any:
+    return parcel.open()(pickle.loads(item))
+
+
+def _packages() -> dict[str, str]:
+    """The versions of Soilscape and its plugins."""
+    return {entry.dist.name: entry.dist.version for entry in entry_points(group="soilscape") if entry.dist}
+
+
+def _check_tls(files: dict[str, Path]) -> None:
+    for name, path in files.items():
+        if not os.access(path, os.R_OK):
+            raise InputError(f"'{path}' is missing or cannot be read.", f"cluster.{name}")
+    try:
+        context = ssl.create_default_context(cafile=files["ca_file"])
+    except OSError:
+        raise InputError(f"'{files['ca_file']}' is not a PEM certificate.", "cluster.ca_file") from None
+    try:
+        context.load_cert_chain(files["certificate"], files["key"], password="")
+    except OSError:
+        raise InputError(
+            "`certificate` and `key` must be a PEM certificate and its own key, with no password.", "cluster"
+        ) from None
 
 
 def _is_loopback(host: str) -> bool:

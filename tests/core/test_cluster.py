@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +16,20 @@ from numpy.testing import assert_array_equal
 from soilscape import InputError, Registry
 from soilscape.core.cluster import Cluster
 from soilscape.core.contracts.parameters import Scope, parse
+from soilscape.core.data.files import File
+from soilscape.core.data.guard import format_of
 from soilscape.core.errors import ClusterError
+from soilscape.core.limits import Limits
 from tests.made import TRANSFORM, bands
 from tests.programs import free_port, running
 from tests.service.live import Live, until
 
 PLUGIN = Path(__file__).parent / "cluster_plugin"
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+
+
+def certificates(folder):
+    subprocess.run(["sh", Path(__file__).parents[2] / "docker/certificates.sh", folder], check=True)
 
 
 @pytest.fixture(scope="module")
@@ -101,6 +109,56 @@ def test_dismissal_stops_the_tiles(cluster, landscape, tmp_path):
 
 
 @pytest.mark.slow
+def test_workers_keep_nothing_of_a_finished_job(cluster, meuse):
+    live, client = cluster()
+    live.run(
+        "interpolate", points=live.upload(meuse / "points.csv"), target="zinc", method="idw", crs="local"
+    )
+    until(lambda: not any(client.run(lambda dask_worker: len(dask_worker.data)).values()), 30)
+
+
+@pytest.mark.slow
+def test_bad_input_in_a_part_keeps_its_error(cluster, tmp_path):
+    (path := tmp_path / "empty.tif").touch()
+    with Cluster(scheduler=cluster()[1].scheduler.address).engine(1) as engine:
+        parts = engine.map(partial(format_of, File.at(path)), [Limits()])
+        with pytest.raises(InputError, match=r"'empty\.tif' is empty"):
+            list(parts)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("change", [Path.unlink, partial(Path.write_text, data="other")])
+def test_a_file_that_a_worker_lacks_is_named(cluster, tmp_path, change):
+    (path := tmp_path / "dem.tif").write_text("ours")
+
+    def after_sending():
+        change(path)
+        yield Limits()
+
+    with Cluster(scheduler=cluster()[1].scheduler.address).engine(1) as engine:
+        parts = engine.map(partial(format_of, File.at(path)), after_sending())
+        with pytest.raises(ClusterError, match=r"A Dask worker cannot read 'dem\.tif'"):
+            list(parts)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("package", "message"), [("extra", "a Dask worker lacks it"), ("soilscape-gated", "has version 1.0")]
+)
+def test_a_plugin_that_differs_on_a_worker_is_named(cluster, tmp_path, monkeypatch, package, message):
+    address = cluster()[1].scheduler.address
+    (about := tmp_path / f"{package.replace('-', '_')}-2.0.dist-info").mkdir()
+    (about / "METADATA").write_text(f"Name: {package}\nVersion: 2.0\n")
+    (about / "entry_points.txt").write_text("[soilscape]\nmethods = unused\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    with (
+        Cluster(scheduler=address).engine(1) as engine,
+        pytest.raises(ClusterError, match=f"The service has {package} 2.0, but .*{message}"),
+    ):
+        list(engine.map(abs, [1]))
+
+
+@pytest.mark.slow
 def test_an_unreachable_scheduler_is_the_jobs_reason(tmp_path, meuse):
     with Live(tmp_path, cluster={"scheduler": f"tcp://127.0.0.1:{free_port()}", "wait_seconds": 1}) as live:
         job = live.submit("interpolate", {"points": live.upload(meuse / "points.csv"), "target": "zinc"})
@@ -112,9 +170,7 @@ def test_an_unreachable_scheduler_is_the_jobs_reason(tmp_path, meuse):
 @pytest.mark.slow
 def test_a_strangers_certificate_and_an_empty_cluster_are_named(tmp_path):
     for name in ("ours", "theirs"):
-        subprocess.run(
-            ["sh", Path(__file__).parents[2] / "docker/certificates.sh", tmp_path / name], check=True
-        )
+        certificates(tmp_path / name)
     port = free_port()
 
     def member(name, seconds):
@@ -155,3 +211,21 @@ def test_a_strangers_certificate_and_an_empty_cluster_are_named(tmp_path):
 def test_an_open_cluster_is_refused_in_the_configuration(settings, message):
     with pytest.raises(InputError, match=message):
         parse(Cluster, settings, Scope(Registry()))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("wrong", "message"),
+    [
+        ({"key": "ours/lost.key"}, r"cluster\.key: '.*lost\.key' is missing"),
+        ({"ca_file": "ours/member.key"}, r"cluster\.ca_file: .* is not a PEM certificate"),
+        ({"key": "theirs/member.key"}, "a PEM certificate and its own key"),
+    ],
+)
+def test_wrong_certificate_files_are_named_at_the_start(tmp_path, wrong, message):
+    for name in ("ours", "theirs"):
+        certificates(tmp_path / name)
+    files = {"ca_file": "ours/ca.pem", "certificate": "ours/member.pem", "key": "ours/member.key"}
+    assert Cluster(scheduler="tls://127.0.0.1:1", **files).under(tmp_path).key == tmp_path / files["key"]
+    with pytest.raises(InputError, match=message):
+        Cluster(scheduler="tls://127.0.0.1:1", **files | wrong).under(tmp_path)
