@@ -77,7 +77,7 @@ def _locate(scratch: Path, inputs: Mapping[str, Any], given: Any) -> File:
         # Notes name a table's rows, so the frames of one job need different names.
         name = next((name for name, value in inputs.items() if value is given), "table")
         path = Path(tempfile.mkdtemp(dir=scratch)) / f"{name}.csv"
-        given.to_csv(path, index=False)
+        given.to_csv(path, index=False, lineterminator="\r\n")
         return File.at(path)
     if not isinstance(given, str | os.PathLike):
         raise InputError(f"Give the path of a file, not {repr(given)[:80]}.")

@@ -34,7 +34,8 @@ def write_csv(path: Path, columns: Mapping[str, Any]) -> None:
     frame = pd.DataFrame(columns)
     for name in frame.select_dtypes(exclude=["number", "bool"]):
         frame[name] = frame[name].map(_inert)
-    frame.to_csv(path, index=False, header=[_inert(name) for name in frame], lineterminator="\n")
+    # Only the characters of the line ending are quoted in a cell, so it must have both.
+    frame.to_csv(path, index=False, header=[_inert(name) for name in frame], lineterminator="\r\n")
 
 
 def _inert(cell: Any) -> Any:

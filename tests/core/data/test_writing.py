@@ -1,3 +1,4 @@
+import csv
 import json
 
 import numpy as np
@@ -14,6 +15,13 @@ def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
         "-3,2.0",
         "Gley,3.0",
     ]
+
+
+def test_a_line_break_in_a_cell_starts_no_row(tmp_path):
+    cells = ["a\r=1+1", "b\n=1+1"]
+    write_csv(tmp_path / "a.csv", {"id": cells})
+    with (tmp_path / "a.csv").open(newline="") as stream:
+        assert [row["id"] for row in csv.DictReader(stream)] == cells
 
 
 def test_json_is_strict(tmp_path):
