@@ -126,12 +126,12 @@ def plan_folds(validation: Validation, layout: Layout, seed: int, note: Callable
         case "kfold" | "none":
             return dealt("kfold", f"{count} random folds", sites, layout.strata)
         case "loo":
-            return Plan("loo", "leaving out one site at a time", renumber(sites)[None], sites)
+            return Plan("loo", "each site, left out in turn", renumber(sites)[None], sites)
         case "holdout":
             share = validation.fraction or 0.25
             folds = np.array([_holdout(layout, share, rng) for _ in range(validation.repeats)])
             return Plan(
-                "holdout", f"holding out {share:.0%} of the sites{_repeated(validation)}", folds, sites
+                "holdout", f"a held-out {share:.0%} of the sites{_repeated(validation)}", folds, sites
             )
         case "blocks":
             side = validation.block_size or float(np.ptp(layout.xy, axis=0).max()) / 10
@@ -149,7 +149,9 @@ def plan_folds(validation: Validation, layout: Layout, seed: int, note: Callable
             return dealt("groups", f"{count} folds that keep each '{validation.column}' whole", groups)
         case "folds":
             return _given(validation, layout, note)
-    matched = match_distances(layout.xy, sites, layout.map_places, count, validation.repeats, rng)
+    # A generator of its own, so that random folds are those of `kfold` whatever the map's outline.
+    matching = np.random.default_rng(seed)
+    matched = match_distances(layout.xy, sites, layout.map_places, count, validation.repeats, matching)
     if matched is None:
         return dealt(
             "kfold", f"{count} random folds, since the samples are not clustered", sites, layout.strata

@@ -53,6 +53,10 @@ def test_random_folds_are_equal_and_each_spans_the_target():
     assert sorted(folds[np.argsort(EVEN[:, 0])[-5:]]) == [0, 1, 2, 3, 4]
 
 
+def test_the_default_on_even_samples_gives_the_folds_of_kfold():
+    assert (plan(scheme="auto").folds == plan(scheme="kfold").folds).all()
+
+
 def test_a_holdout_takes_its_share():
     assert (plan(scheme="holdout", fraction=0.2).folds != NEVER).sum() == 30
 
