@@ -69,9 +69,8 @@ class CompareMaps(Process):
             f"{cells:,} shared cells of {overlay.grid.cell_size:.4g} m. These figures show agreement; "
             "they show accuracy only as far as the reference is right."
         )
-        write_report(
-            job.path(REPORT), f"{self.map.name} against {self.reference.name}", lead, sections, job.notes
-        )
+        other = "the reference" if self.reference.name == self.map.name else self.reference.name
+        write_report(job.path(REPORT), f"{self.map.name} against {other}", lead, sections, job.notes)
 
 
 def _layer(side: str, file: File, name: str | None, legend: File | None, job: Job) -> Layer:

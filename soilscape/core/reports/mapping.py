@@ -166,4 +166,4 @@ def _flat(value: Any, path: str = "") -> list[tuple[str, str]]:
         value = dict(enumerate(value, 1))
     if isinstance(value, dict):
         return [row for key, item in value.items() for row in _flat(item, f"{path}.{key}".lstrip("."))]
-    return [] if value is None else [(path, str(value))]
+    return [] if value in (None, []) else [(path, str(value))]
