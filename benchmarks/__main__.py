@@ -17,7 +17,11 @@ BENCHMARKS = {
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"There is no benchmark '{unknown.pop()}'. Choose from: {', '.join(BENCHMARKS)}.")
+failed = []
 for name in sys.argv[1:] or BENCHMARKS:
     module, *arguments = BENCHMARKS[name]
     print(f"\n== {name}", flush=True)
-    subprocess.run([sys.executable, "-m", f"benchmarks.{module}", *arguments], check=True)
+    if subprocess.call([sys.executable, "-m", f"benchmarks.{module}", *arguments]):
+        failed.append(name)
+if failed:
+    sys.exit(f"\nThese benchmarks failed: {', '.join(failed)}.")

@@ -1,6 +1,6 @@
 """A forest's mean and three quantiles: Soilscape beside quantile-forest and R's ranger, on one thread.
 
-Run `python benchmarks/forest.py`. It needs Rscript with ranger (Debian's r-cran-ranger).
+Run `python -m benchmarks.forest`. It needs Rscript with ranger (Debian's r-cran-ranger).
 """
 
 import subprocess
@@ -19,6 +19,7 @@ from scipy.signal import lfilter
 from sklearn.ensemble import RandomForestRegressor
 from threadpoolctl import threadpool_limits
 
+from benchmarks.peers import on_threads, require_r
 from soilscape import Context, Places, Registry, Samples
 from soilscape.core.contracts.prediction import SPREAD_LEVELS
 from soilscape.core.trees.features import magnitude
@@ -111,8 +112,8 @@ def run_ranger(samples, cells, trees):
         table.insert(0, "target", samples.target)
         table.to_csv(folder / "samples.csv", index=False)
         pd.DataFrame(cells.values, columns=cells.names).to_csv(folder / "cells.csv", index=False)
-        command = ["Rscript", Path(__file__).with_suffix(".R"), folder, str(trees)]
-        fit, mean, quantiles = map(float, subprocess.check_output(command).split())
+        command = ["Rscript", Path(__file__).with_suffix(".R"), folder, str(trees), str(REPEATS)]
+        fit, mean, quantiles = map(float, subprocess.check_output(command, env=on_threads(1)).split())
         return Run(pd.read_csv(folder / "answers.csv").to_numpy(), fit, mean + quantiles, quantiles)
 
 
@@ -122,7 +123,7 @@ def check_agreement(ours, library, ranger, samples, trees):
     gaps = np.sqrt(np.mean((ours.answers - ranger.answers) ** 2, axis=0)) / samples.target.std()
     # A normal sample's 5 % quantile and median vary 2.11 and 1.25 times as much as its mean.
     chance = np.array([1, 2.11, 1.25, 2.11]) * np.sqrt(2 / trees)
-    if (gaps > 1.5 * chance).any():
+    if not (gaps <= 1.5 * chance).all():
         raise click.ClickException(f"ranger differs by {gaps} SDs of the target; chance gives {chance}.")
     return (
         "quantile-forest gives the same answers to 1e-9. ranger's own forest differs by "
@@ -137,6 +138,7 @@ def check_agreement(ours, library, ranger, samples, trees):
 @click.option("--trees", default=500)
 @click.option("--tile", default=256, type=click.IntRange(1, SIDE), help="The side of the predicted tile.")
 def main(count, layers, trees, tile):
+    require_r("ranger")
     samples, cells = landscape(count, layers, tile)
     with threadpool_limits(1):
         ours, library = run_python(samples, cells, trees)

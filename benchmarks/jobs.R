@@ -26,6 +26,7 @@ if (job == "regional") {
   suppressMessages({library(sp); library(gstat)})
   coordinates(samples) <- ~x + y
   model <- fit.variogram(variogram(zinc ~ 1, samples), vgm(c("Sph", "Exp", "Gau")))
+  set.seed(1)
   errors <- krige.cv(zinc ~ 1, samples, model, nfold = 5, verbose = FALSE)$residual
   grid <- rast(file.path(folder, "dist.tif"))
   cells <- as.data.frame(grid, xy = TRUE)

@@ -19,6 +19,7 @@ import rasterio
 from scipy.signal import lfilter
 
 import soilscape
+from benchmarks.peers import on_threads, require_r
 from tests.made import CELL, CRS, NORTH, WEST, write_raster
 from tests.service.live import Live
 
@@ -34,10 +35,9 @@ class Cost:
 
 
 def measured(*command, threads):
-    limits = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), str(threads))
     start = time.perf_counter()
     process = subprocess.Popen(
-        list(map(str, command)), stdout=subprocess.PIPE, text=True, env=os.environ | limits
+        list(map(str, command)), stdout=subprocess.PIPE, text=True, env=on_threads(threads)
     )
     printed = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
@@ -106,12 +106,38 @@ def theirs(job, folder, out, threads):
     return measured("Rscript", Path(__file__).with_suffix(".R"), job, folder, out, threads, threads=threads)
 
 
-def agreement(own, other):
-    """The correlation of two prediction maps."""
-    with rasterio.open(own / "prediction.tif") as first, rasterio.open(other / "prediction.tif") as second:
-        pair = [dataset.read(1, masked=True).compressed() for dataset in (first, second)]
-    if (found := np.corrcoef(*pair)[0, 1]) < 0.97:
-        raise click.ClickException(f"The maps disagree: their correlation is {found:.3f}.")
+def planes(*paths):
+    found = []
+    for path in paths:
+        with rasterio.open(path) as dataset:
+            found.extend(dataset.read(masked=True).filled(np.nan).astype(np.float64))
+    return found
+
+
+def agreement(own, other, rmse):
+    """How near our maps and held-out error are to R's, whose raster adds a variance or three quantiles.
+
+    Forests differ by chance and fitted variograms by their rules, and our quantiles are calibrated.
+    So the maps cannot be equal; forest.py and kriging.py hold the methods themselves to closer limits.
+    """
+    mean, _, low, _, high, *kriging_sd = planes(own / "prediction.tif", own / "uncertainty.tif")
+    their_mean, *spread = planes(other / "prediction.tif")
+    known = ~np.isnan(mean)
+    if (known == np.isnan(their_mean)).any():
+        raise click.ClickException("The maps do not hold the same cells.")
+    widths = (*kriging_sd, np.sqrt(*spread)) if kriging_sd else (high - low, spread[2] - spread[0])
+    width = widths[0][known].mean() / widths[1][known].mean()
+    gap = np.sqrt(np.mean((mean - their_mean)[known] ** 2)) / rmse
+    correlation = np.corrcoef(mean[known], their_mean[known])[0, 1]
+    own_rmse = json.loads((own / "metrics.json").read_text())["scores"]["rmse"]
+    found = (
+        f"The held-out RMSE is {own_rmse:.3f}, and R's {rmse:.3f}. The maps correlate at {correlation:.4f}, "
+        f"and differ by {gap:.2f} of that RMSE (RMS). Our spread is on average {width:.2f} times R's."
+    )
+    if not (
+        correlation >= 0.97 and gap <= 0.25 and abs(own_rmse / rmse - 1) <= 0.1 and 0.75 <= width <= 1.25
+    ):
+        raise click.ClickException(f"The answers disagree. {found}")
     return found
 
 
@@ -126,6 +152,8 @@ def main(context):
 @click.pass_obj
 def regional(folder, peer):
     """qrf with 500 trees, 4,500 samples, 56 layers, 2.3 million cells and 5-fold validation."""
+    if peer:
+        require_r("ranger", "terra")
     region = write_region(folder / "region", SIDE)
     ours(
         write_region(folder / "small", 80),
@@ -137,22 +165,14 @@ def regional(folder, peer):
     costs = {
         threads: ours(region, folder / f"ours{threads}", threads, *training(region)) for threads in (2, 1)
     }
-    rmse = json.loads((folder / "ours2/metrics.json").read_text())["scores"]["rmse"]
     for threads, cost in costs.items():
-        click.echo(
-            f"Soilscape on {threads} cores: {cost.seconds:.1f} s, {cost.gigabytes:.2f} GB, RMSE {rmse:.3f}"
-        )
+        click.echo(f"Soilscape on {threads} cores: {cost.seconds:.1f} s, {cost.gigabytes:.2f} GB")
     click.echo(f"Two cores are {costs[1].seconds / costs[2].seconds:.2f} times as fast as one.")
     if peer:
         cost = theirs("regional", region, folder / "theirs", 2)
-        click.echo(
-            f"ranger with terra on 2 cores: {cost.seconds:.1f} s, {cost.gigabytes:.2f} GB, "
-            f"RMSE {float(cost.printed):.3f}"
-        )
-        click.echo(
-            f"Soilscape is {cost.seconds / costs[2].seconds:.1f} times as fast; "
-            f"the maps correlate at {agreement(folder / 'ours2', folder / 'theirs'):.4f}."
-        )
+        click.echo(f"ranger with terra on 2 cores: {cost.seconds:.1f} s, {cost.gigabytes:.2f} GB")
+        click.echo(f"Soilscape is {cost.seconds / costs[2].seconds:.1f} times as fast.")
+        click.echo(agreement(folder / "ours2", folder / "theirs", float(cost.printed)))
 
 
 @main.command()
@@ -207,6 +227,7 @@ def warm(folder):
     """Meuse kriging with a fitted variogram, 5 folds, GeoTIFFs and a report, from request to result."""
     from soilscape.service.settings import Workers
 
+    require_r("gstat", "terra")
     times = []
     with Live(folder / "service", worker=Workers().model_dump(mode="json")) as live:
         files = {"points": live.upload(MEUSE / "points.csv"), "grid": live.upload(MEUSE / "dist.tif")}
@@ -214,15 +235,19 @@ def warm(folder):
             time.sleep(5)
             start = time.perf_counter()
             results = live.run("interpolate", **files, target="zinc", method="kriging", validation="kfold")
-            (folder / "prediction.tif").write_bytes(live.get(results["prediction"]["href"]).content)
+            for name in ("prediction.tif", "uncertainty.tif", "metrics.json"):
+                (folder / name).write_bytes(live.get(results[Path(name).stem]["href"]).content)
             times.append(time.perf_counter() - start)
     own = np.median(times[1:])
-    other = np.median([theirs("meuse", MEUSE, folder / f"theirs{n}", 2).seconds for n in range(5)])
+    runs = [theirs("meuse", MEUSE, folder / f"theirs{n}", 2) for n in range(5)]
+    other = np.median([run.seconds for run in runs])
+    libraries = "suppressMessages({library(terra); library(sp); library(gstat)})"
+    loading = np.median([measured("Rscript", "-e", libraries, threads=2).seconds for _ in runs])
     click.echo(
-        f"The warm service: {own:.2f} s. Rscript with gstat and terra: {other:.2f} s. "
-        f"Ratio {own / other:.2f}."
+        f"The warm service: {own:.2f} s. Rscript with gstat and terra: {other:.2f} s, "
+        f"of which {loading:.2f} s start R and load them. The service is {other / own:.2f} times as fast."
     )
-    click.echo(f"The maps correlate at {agreement(folder, folder / 'theirs0'):.4f}.")
+    click.echo(agreement(folder, folder / "theirs0", float(runs[0].printed)))
 
 
 if __name__ == "__main__":

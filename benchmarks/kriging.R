@@ -1,5 +1,5 @@
-# gstat's side of kriging.py: Rscript kriging.R FOLDER TASK MODEL NUGGET PARTIAL_SILL RANGE NEIGHBORS
-# Reads samples.bin and cells.bin, writes answers.bin, and prints the CPU seconds of the kriging alone.
+# gstat's side of kriging.py: Rscript kriging.R FOLDER TASK MODEL NUGGET PARTIAL_SILL RANGE NEIGHBORS REPEATS
+# Reads samples.bin and cells.bin, writes answers.bin, and prints the least CPU seconds of the kriging alone.
 suppressMessages({library(sp); library(gstat)})
 given <- commandArgs(trailingOnly = TRUE)
 read <- function(name, columns) {
@@ -14,10 +14,12 @@ model <- vgm(as.numeric(given[5]), given[3], as.numeric(given[6]), as.numeric(gi
 nmax <- as.numeric(given[7])
 if (given[2] == "map") {
   cells <- read("cells.bin", c("x", "y"))
-  seconds <- system.time(kriged <- krige(z ~ 1, samples, cells, model, nmax = nmax, debug.level = 0))
+  step <- function() krige(z ~ 1, samples, cells, model, nmax = nmax, debug.level = 0)
 } else {
-  seconds <- system.time(
-    kriged <- krige.cv(z ~ 1, samples, model, nmax = nmax, verbose = FALSE, debug.level = 0))
+  step <- function() krige.cv(z ~ 1, samples, model, nmax = nmax, verbose = FALSE, debug.level = 0)
 }
+seconds <- Inf
+for (lap in seq_len(as.integer(given[8])))
+  seconds <- min(seconds, sum(system.time(kriged <- step())[c("user.self", "sys.self")]))
 writeBin(c(kriged$var1.pred, kriged$var1.var), file.path(given[1], "answers.bin"))
-cat(seconds[["user.self"]] + seconds[["sys.self"]], extSoftVersion()[["BLAS"]], sep = "\n")
+cat(seconds, extSoftVersion()[["BLAS"]], sep = "\n")

@@ -5,7 +5,6 @@ Run `python -m benchmarks.kriging speed`, which needs Rscript with gstat (Debian
 """
 
 import json
-import os
 import resource
 import subprocess
 import sys
@@ -22,6 +21,7 @@ from rich.console import Console
 from rich.table import Table
 from threadpoolctl import threadpool_limits
 
+from benchmarks.peers import on_threads, require_r
 from soilscape import Context, Places, Prediction, Registry, Samples
 
 EXTENT = 150_000
@@ -47,21 +47,30 @@ def tiles(side):
     return [Places(xy=xy, values=np.empty((len(xy), 0))) for xy in cells]
 
 
+def least(step):
+    """The step's result, and the least CPU seconds of its repeats."""
+    seconds = []
+    for _ in range(REPEATS):
+        start = time.process_time()
+        result = step()
+        seconds.append(time.process_time() - start)
+    return result, min(seconds)
+
+
 def run_soilscape(samples, cells, model, neighbors):
     """The predictions and variances, and the least CPU seconds for fitting and predicting."""
     context = Context(Registry.discover())
     structure = {"model": model, "partial_sill": PARTIAL_SILL, "range": MODELS[model][1]}
     variogram = {"nugget": NUGGET, "structures": [structure]}
     method = context.method("kriging", variogram=variogram, neighbors=neighbors)
-    seconds = []
-    for _ in range(REPEATS):
-        start = time.process_time()
+
+    def krige():
         if cells:
-            prediction = Prediction.join(list(map(method.fit(samples, context).predict, cells)))
-        else:
-            prediction = method.leave_one_out(samples, context)
-        seconds.append(time.process_time() - start)
-    return np.array([prediction.mean, prediction.sd**2]), min(seconds)
+            return Prediction.join(list(map(method.fit(samples, context).predict, cells)))
+        return method.leave_one_out(samples, context)
+
+    prediction, seconds = least(krige)
+    return np.array([prediction.mean, prediction.sd**2]), seconds
 
 
 def run_gstat(samples, cells, model, neighbors):
@@ -79,10 +88,11 @@ def run_gstat(samples, cells, model, neighbors):
             PARTIAL_SILL,
             reach,
             neighbors or "Inf",
+            REPEATS,
         ]
         seconds, blas = subprocess.check_output(
             ["Rscript", Path(__file__).with_suffix(".R"), *map(str, arguments)],
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
+            env=on_threads(1),
             text=True,
         ).splitlines()
         return np.fromfile(folder / "answers.bin").reshape(2, -1), float(seconds), blas
@@ -97,11 +107,9 @@ def run_pykrige(samples, cells, model, neighbors):
     xy = np.vstack([tile.xy for tile in cells])
     # Each local call builds the matrix of all samples; a global one holds several of cells by samples.
     parts, backend = ([xy], "C") if neighbors else (np.array_split(xy, 8), "vectorized")
-    start = time.process_time()
-    answers = [
-        kriging.execute("points", *part.T, backend=backend, n_closest_points=neighbors) for part in parts
-    ]
-    return np.hstack([np.array(answer) for answer in answers]), time.process_time() - start
+    options = {"backend": backend, "n_closest_points": neighbors}
+    answers, seconds = least(lambda: [kriging.execute("points", *part.T, **options) for part in parts])
+    return np.hstack([np.array(answer) for answer in answers]), seconds
 
 
 def largest_gap(ours, theirs, what):
@@ -121,6 +129,7 @@ def main():
 @click.option("--model", "models", type=click.Choice(list(MODELS)), multiple=True, default=list(MODELS))
 def speed(side, models):
     """Ordinary kriging with a given variogram: local, global, and leave-one-out."""
+    require_r("gstat")
     cases = {
         "local, 32 of 4,500": (survey(4500), tiles(side), 32),
         "global, 418": (survey(418), tiles(side // 2), None),

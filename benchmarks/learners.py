@@ -8,6 +8,7 @@ import time
 import tracemalloc
 import warnings
 
+import click
 import cubist
 import numpy as np
 import pandas as pd
@@ -15,9 +16,10 @@ from sklearn.linear_model import RidgeCV
 from sklearn.svm import SVR
 from threadpoolctl import threadpool_limits
 
+from benchmarks.peers import on_threads, require_r
 from soilscape import Context, Registry, Samples
 
-SAMPLES, CELLS, PEER_CELLS = 4500, 65_536, 4096
+SAMPLES, CELLS = 4500, 65_536
 EARTH = f"""
 d <- read.csv(file("stdin")); cells <- d[-(1:{SAMPLES}), ]; invisible(loadNamespace("earth"))
 cat(system.time(m <- earth::earth(y ~ ., d[1:{SAMPLES}, ], degree = 2))[1], "")
@@ -37,7 +39,7 @@ def timed(work, *arguments):
 
 
 def rmse(predicted, cells):
-    return np.sqrt(np.mean((predicted[:PEER_CELLS] - cells.target[:PEER_CELLS]) ** 2))
+    return np.sqrt(np.mean((predicted - cells.target) ** 2))
 
 
 def ours(method, samples, tile, context):
@@ -52,20 +54,21 @@ def ours(method, samples, tile, context):
 
 
 def theirs(estimator, samples, tile):
-    """The peers are slow, so they predict a part of the tile, and their time is scaled up."""
     if estimator is None:
-        rows = [np.column_stack([one.target, one.values]) for one in (samples, tile.take(slice(PEER_CELLS)))]
+        rows = [np.column_stack([one.target, one.values]) for one in (samples, tile)]
         table = pd.DataFrame(np.vstack(rows), columns=["y", *samples.names]).to_csv(index=False)
-        printed = subprocess.check_output(["Rscript", "-e", EARTH], input=table, text=True)
+        printed = subprocess.check_output(["Rscript", "-e", EARTH], input=table, text=True, env=on_threads(1))
         fitting, predicting, error = map(float, printed.split())
     else:
         fitting = timed(estimator.fit, samples.values, samples.target)[1]
-        predicted, predicting = timed(estimator.predict, tile.values[:PEER_CELLS])
+        predicted, predicting = timed(estimator.predict, tile.values)
         error = rmse(predicted, tile)
-    return fitting, predicting * CELLS / PEER_CELLS, error
+    return fitting, predicting, error
 
 
+@click.command(help=__doc__)
 def main():
+    require_r("earth")
     warnings.filterwarnings("ignore", "X does not have valid feature names")
     rng, context = np.random.default_rng(0), Context(Registry.discover())
     samples, tile = made(SAMPLES, rng), made(CELLS, rng)

@@ -1,6 +1,6 @@
 """Supercells and segments at the sizes of the soil-landscape paper, beside scikit-image's SLIC.
 
-Run `python benchmarks/patterns.py`. Each case runs on one thread in a process of its own. "Method" is the
+Run `python -m benchmarks.patterns`. Each case runs on one thread in a process of its own. "Method" is the
 division alone, with its layers in memory; "whole job" also reads GeoTIFFs, scores the units and square
 tiles, and writes every output. The peak memory is that of the whole job.
 """
