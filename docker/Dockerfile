@@ -6,9 +6,9 @@ RUN python -m venv /opt/soilscape \
     && /opt/soilscape/bin/pip install --no-cache-dir --constraint constraints.txt '.[dask,postgresql]'
 
 FROM python:3.12-slim
-# rasterio's wheel needs libexpat, and XGBoost's may need OpenMP.
+# rasterio's wheel needs libexpat.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends libexpat1 libgomp1 \
+    && apt-get install --yes --no-install-recommends libexpat1 \
     && rm -r /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home soilscape \
     && install --directory --owner soilscape /data

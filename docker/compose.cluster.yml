@@ -3,7 +3,6 @@ name: soilscape-cluster
 
 x-soilscape: &soilscape
   build: {context: .., dockerfile: docker/Dockerfile}
-  image: soilscape:local
   pull_policy: build
   init: true
   restart: unless-stopped
@@ -20,6 +19,8 @@ x-dask: &dask
 services:
   soilscape:
     <<: *soilscape
+    # The others take names of their own: builds that export one name side by side fail.
+    image: soilscape:local
     command: soilscape serve
     ports: ["127.0.0.1:5000:5000"]
     environment:

@@ -28,6 +28,11 @@ def test_only_the_service_is_published(name):
     assert published == {"soilscape": ["127.0.0.1:5000:5000"]}
 
 
+def test_no_two_services_build_an_image_of_one_name():
+    names = [about["image"] for about in services("compose.cluster.yml").values() if "image" in about]
+    assert len(names) == len(set(names))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("setup", ["single", "cluster"])
 def test_the_containers_commands_serve_a_map(setup, request, tmp_path, meuse):
