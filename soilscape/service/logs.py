@@ -37,4 +37,6 @@ def start_logging(level: str) -> None:
         level=max(logging.WARNING, logging.getLevelNamesMapping()[level]), handlers=[handler], force=True
     )
     logging.getLogger("soilscape").setLevel(level)
+    # It warns of an unknown locale for every key of every document that it translates.
+    logging.getLogger("pygeoapi.l10n").setLevel(logging.ERROR)
     logging.captureWarnings(True)

@@ -7,10 +7,11 @@ import signal
 import time
 from contextlib import suppress
 from multiprocessing.connection import wait
+from pathlib import Path
 from typing import Any
 
 import psutil
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import OperationalError, SQLAlchemyError
 
 from soilscape.service.instance import Service
 from soilscape.service.jobs import child
@@ -59,7 +60,7 @@ class Attempt:
                 outcome, detail = "failed", Problem.disk_full().document()
             if outcome == "done":
                 self._report(job)
-                store.queue.succeed(job, work / child.OUTPUTS, detail)
+                self._publish(job, work / child.OUTPUTS, detail)
         except Problem as problem:
             outcome, detail = "failed", problem.document()
         finally:
@@ -77,6 +78,17 @@ class Attempt:
                 os.killpg(int(str(self.process.pid)), signal.SIGKILL)
             self.process.join()
             self.pipe.close()
+
+    def _publish(self, job: JobRecord, written: Path, outputs: dict[str, dict[str, Any]]) -> None:
+        """Finished work waits out a restart of the database, for as long as a lease lasts."""
+        deadline = time.monotonic() + self.service.options.worker.lease_seconds
+        while True:
+            try:
+                return self.service.store.queue.succeed(job, written, outputs)
+            except OperationalError:
+                # Once the folder is renamed, nobody here knows whether the commit went through.
+                if not written.exists() or time.monotonic() > deadline or self.service.stopping.wait(0.5):
+                    raise
 
     def _settle(self, job: JobRecord, outcome: str, detail: Any) -> None:
         store = self.service.store
@@ -136,11 +148,11 @@ class Attempt:
         steps = list(self.steps)[self.logged :]
         try:
             held = self.service.store.queue.heartbeat(job, self.progress, self.step, steps)
-        except SQLAlchemyError:
+            self.logged += len(steps)
+        except SQLAlchemyError as error:
             # Working on is safe: without the lease, nothing can be published.
-            log.exception("A heartbeat was lost")
-            return True
-        self.logged += len(steps)
+            log.warning("A heartbeat was lost: %s", error)
+            held = True
         self.reported = (time.monotonic(), self.progress, self.step)
         return held
 

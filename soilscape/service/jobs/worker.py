@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
+from sqlalchemy.exc import OperationalError
+
 from soilscape.service.instance import Service
 from soilscape.service.jobs.attempt import Attempt
 from soilscape.service.jobs.callbacks import send_callbacks
@@ -17,6 +19,7 @@ from soilscape.service.standing.schedule import tend_standing_maps
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.25
+OUTAGE_SECONDS = 2
 
 
 @contextmanager
@@ -65,6 +68,9 @@ def _repeat(service: Service, duty: Callable[[], None], pause: float) -> None:
     while not service.stopping.is_set():
         try:
             duty()
+        except OperationalError as error:
+            log.warning("The database failed, and the worker goes on: %s", error.orig)
+            service.stopping.wait(OUTAGE_SECONDS)
         except Exception:
             # A job that this leaves running is recovered when its lease ends.
             if not service.stopping.wait(1):

@@ -1,8 +1,10 @@
 """Connecting to SQLite or PostgreSQL, and migrating it."""
 
+from contextlib import suppress
 from pathlib import Path
 
-from sqlalchemy import URL, Engine, create_engine
+from sqlalchemy import URL, Engine, create_engine, make_url
+from sqlalchemy.exc import ArgumentError
 
 from soilscape.core.errors import InputError
 from soilscape.service.settings import Options
@@ -11,13 +13,25 @@ from soilscape.service.settings import Options
 def connect(options: Options) -> Engine:
     # Parameters hold callback URLs and token hashes, which must stay out of logged errors.
     if options.database:
+        url = _parsed(options.database)
         try:
-            return create_engine(options.database, hide_parameters=True, pool_pre_ping=True, max_overflow=15)
+            return create_engine(url, hide_parameters=True, pool_pre_ping=True, max_overflow=15)
         except ImportError:
             remedy = "Install the extra `postgresql`, and start the URL with postgresql+psycopg://."
             raise InputError(f"Its driver is not installed. {remedy}", "database") from None
     url = URL.create("sqlite", database=str(options.data_dir / "soilscape.db"))
     return create_engine(url, hide_parameters=True, connect_args={"timeout": 30}, pool_size=50)
+
+
+def _parsed(given: str) -> URL:
+    """The parser's own errors quote the URL, and a password with an @ would pass in part as the host."""
+    with suppress(ValueError, ArgumentError):
+        if "@" not in f"{(url := make_url(given)).host}{url.database}":
+            return url
+    raise InputError(
+        "Give a URL like postgresql+psycopg://user:password@host/name, with any @ in the password as %40.",
+        "database",
+    )
 
 
 def migrate(engine: Engine) -> None:

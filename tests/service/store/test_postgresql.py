@@ -1,6 +1,8 @@
 import sys
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
 import pytest
 
 from soilscape.core.errors import InputError
@@ -13,6 +15,34 @@ def test_a_missing_driver_is_named_with_its_remedy(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
     with pytest.raises(InputError, match="extra `postgresql`"):
         Store.open(Options(data_dir=tmp_path, database="postgresql+psycopg://127.0.0.1/none"))
+
+
+@pytest.mark.parametrize("rest", ["u:SECRET/db", "u:pa@SECRET@127.0.0.1/db", "u:pa@x/SECRET@127.0.0.1/db"])
+def test_a_mistyped_url_is_refused_without_its_password(tmp_path, rest):
+    with pytest.raises(InputError, match="as %40") as refusal:
+        Store.open(Options(data_dir=tmp_path, database=f"postgresql+psycopg://{rest}"))
+    assert "SECRET" not in "".join(traceback.format_exception(refusal.value))
+
+
+@pytest.mark.slow
+def test_a_job_that_ends_while_the_database_is_away_is_kept(tmp_path, postgres_url, gate):
+    server, name = postgres_url.replace("+psycopg", "").rsplit("/", 1)
+    with (
+        Live(tmp_path, database=postgres_url, plugins=PLUGIN, worker={"lease_seconds": 60}) as live,
+        psycopg.connect(f"{server}/postgres", autocommit=True) as admin,
+    ):
+        job = live.submit("trial", gate.inputs)
+        gate.arrival()
+        admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        admin.execute("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s", [name])
+        gate.open()
+        until(lambda: list(tmp_path.rglob("provenance.json")))
+        failures = live.log_text().count("The database failed")
+        until(lambda: live.log_text().count("The database failed") > failures + 10)
+        admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
+        assert live.wait(job)["status"] == "successful"
+        assert len(gate.runs()) == 1
+        assert "Traceback" not in live.log_text()
 
 
 @pytest.mark.slow
