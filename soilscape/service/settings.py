@@ -61,8 +61,8 @@ class Workers(Parameters):
     lease_seconds: PositiveFloat = 30
     callback_delays: tuple[PositiveFloat, ...] = (5, 30, 300, 1800, 7200)
     preload: tuple[str, ...] = (
+        "bs4",
         "matplotlib.backends.backend_agg",
-        "matplotlib.backends.backend_svg",
         "matplotlib.figure",
         "numba",
         "pandas",

@@ -2,11 +2,17 @@
 
 import gc
 
+import numpy as np
+
+from soilscape.core.geostatistics.neighbours import along_curve
 from soilscape.service.instance import installed
 from soilscape.service.jobs.inputs import declared_inputs
 
 for process in installed().declarations("process").values():
     declared_inputs(process, installed())
+
+# The first kernel to run, whichever it is, makes numba set itself up, which takes longer than a small job.
+along_curve(np.zeros((1, 2)))
 
 # The collector would otherwise touch, and so copy, every page in every child.
 gc.freeze()
