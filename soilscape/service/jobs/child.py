@@ -10,14 +10,18 @@ import threading
 from collections.abc import Callable
 from contextlib import nullcontext
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 
 from soilscape.core.contracts.process import Job
+from soilscape.core.data.crs import WGS84, parse_crs
 from soilscape.core.engine import Threads
 from soilscape.core.errors import InputError
 from soilscape.core.execution import execute
 from soilscape.core.monitoring.unattended import Unattended
 from soilscape.core.progress import Progress
+from soilscape.core.reports.blocks import Chart, Section
+from soilscape.core.reports.page import write_report
 from soilscape.service.instance import Service, installed
 from soilscape.service.jobs.documents import described
 from soilscape.service.jobs.references import OwnersInputs
@@ -32,6 +36,7 @@ log = logging.getLogger(__name__)
 
 OUTPUTS = "outputs"
 """The folder, inside an attempt's own, that becomes the result."""
+IDLE_SECONDS = 0.5
 
 
 def main(settings: Settings, worker: Connection) -> None:
@@ -41,6 +46,8 @@ def main(settings: Settings, worker: Connection) -> None:
     start_logging(settings.pygeoapi["logging"]["level"])
     service = Service(settings, installed(), Store(settings.options))
     try:
+        if not worker.poll(IDLE_SECONDS):
+            _get_ready()
         record = worker.recv()
     except EOFError:
         return
@@ -58,6 +65,12 @@ def main(settings: Settings, worker: Connection) -> None:
         if not isinstance(error, InputError):
             log.exception("The job failed", extra={"facts": {"job": record.id}})
         tell("failed", Problem.of(error).document())
+
+
+def _get_ready() -> None:
+    """Open what nearly every job needs and no fork inherits: the fonts, and the database of CRSs."""
+    parse_crs(WGS84)
+    write_report(Path(os.devnull), "", "", [Section("", [Chart("", lambda axes: axes.plot(0))])], [])
 
 
 def _die_with_worker() -> None:
