@@ -1,5 +1,7 @@
 """The `soilscape` command."""
 
+import atexit
+import gc
 import importlib
 import logging
 from typing import Any
@@ -34,3 +36,5 @@ class _Commands(click.Group):
 def main() -> None:
     """Digital soil mapping with honest uncertainty."""
     logging.basicConfig(format="%(message)s")
+    # Python would spend over half a second on collecting the libraries' objects as it ends.
+    atexit.register(gc.freeze)
