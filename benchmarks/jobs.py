@@ -25,6 +25,7 @@ from tests.service.live import Live
 
 MEUSE = Path(soilscape.__file__).parent / "demo" / "meuse"
 SAMPLES, LAYERS, SIDE = 4500, 56, 1517
+REPEATS = 3
 
 
 @dataclass(frozen=True)
@@ -162,11 +163,18 @@ def regional(folder, peer):
         *training(folder / "small")[:7],
         '{"name": "qrf", "trees": 5}',
     )
-    costs = {
-        threads: ours(region, folder / f"ours{threads}", threads, *training(region)) for threads in (2, 1)
-    }
-    for threads, cost in costs.items():
-        click.echo(f"Soilscape on {threads} cores: {cost.seconds:.1f} s, {cost.gigabytes:.2f} GB")
+    # They take turns, so that a busy spell of a shared machine slows both alike.
+    runs = {2: [], 1: []}
+    for threads in [*runs] * REPEATS:
+        runs[threads].append(ours(region, folder / f"ours{threads}", threads, *training(region)))
+    costs = {}
+    for threads, tries in runs.items():
+        costs[threads] = sorted(tries, key=lambda cost: cost.seconds)[REPEATS // 2]
+        click.echo(
+            f"Soilscape on {threads} cores: {costs[threads].seconds:.1f} s, the median of "
+            f"{', '.join(f'{cost.seconds:.1f}' for cost in tries)}; "
+            f"at most {max(cost.gigabytes for cost in tries):.2f} GB"
+        )
     click.echo(f"Two cores are {costs[1].seconds / costs[2].seconds:.2f} times as fast as one.")
     if peer:
         cost = theirs("regional", region, folder / "theirs", 2)
