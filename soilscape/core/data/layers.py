@@ -91,12 +91,15 @@ class Layers:
         return tuple(dict.fromkeys([*finest, *(layer.crs for layer in self.layers)]))
 
     def at(self, xy: Floats, crs: str | None, note: Note, threads: int = 1) -> dict[str, Column]:
-        rasters = self.rasters
-        cells = {grid: grid.locate(xy, crs) for grid in {raster.grid for raster in rasters}}
-        picked = side_by_side(lambda raster: raster.pick(*cells[raster.grid]), rasters, threads)
-        readings = dict(zip(map(id, rasters), picked, strict=True))
-        polygons = {id(one.source): one.source for one in self.layers if isinstance(one.source, Polygons)}
-        holders = {key: source.containing(xy, crs) for key, source in polygons.items()}
+        sources = {id(layer.source): layer.source for layer in self.layers}
+        rasters = {key: one for key, one in sources.items() if isinstance(one, Raster)}
+        holders = {key: one.containing(xy, crs) for key, one in sources.items() if isinstance(one, Polygons)}
+        cells = {grid: grid.locate(xy, crs) for grid in {raster.grid for raster in rasters.values()}}
+        picked = side_by_side(lambda raster: raster.pick(*cells[raster.grid]), rasters.values(), threads)
+        for reading in picked:
+            for band in sorted(reading.undeclared):
+                note(undeclared_note(band))
+        readings = dict(zip(rasters, picked, strict=True))
         columns = {}
         for layer in self.layers:
             key = id(layer.source)
@@ -104,8 +107,6 @@ class Layers:
                 values = np.append(layer.part, np.nan)[holders[key]]
             else:
                 values = readings[key].values[int(layer.part)]
-                for band in sorted(readings[key].undeclared):
-                    note(undeclared_note(band))
             if layer.labels is not None and (values % 1 > 0).any():
                 raise InputError(f"'{layer.name}' is given as a class layer, but holds fractions.")
             columns[layer.name] = Column(values, layer.labels)

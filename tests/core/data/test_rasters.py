@@ -7,6 +7,7 @@ from soilscape import InputError
 from soilscape.core.data.cog import Bands, cog_writer
 from soilscape.core.data.files import File
 from soilscape.core.data.grid import Grid
+from soilscape.core.data.layers import Layers
 from soilscape.core.data.rasters import Raster
 from soilscape.core.limits import Limits
 from tests.made import CRS, NORTH, TRANSFORM, WEST, write_raster
@@ -40,6 +41,13 @@ def test_undeclared_nodata_is_missing_and_reported(tmp_path, mark):
     reading = read(write_raster(tmp_path / "dem.tif", np.array([[1, mark]], "float32")))
     assert_array_equal(reading.values, [[[1, np.nan]]])
     assert reading.undeclared == {"dem"}
+
+
+def test_a_stack_reports_each_band_once(tmp_path):
+    path, notes = write_raster(tmp_path / "stack.tif", np.full((3, 1, 1), -9999, "float32")), []
+    layers = Layers.open([File.at(path)], [], [], Limits(), notes.append)
+    layers.at(np.array([[WEST + 1.0, NORTH - 1]]), CRS, notes.append)
+    assert len(notes) == len(set(notes)) == 3
 
 
 @pytest.mark.parametrize("tiled", [True, False])
