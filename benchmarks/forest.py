@@ -5,7 +5,6 @@ Run `python -m benchmarks.forest`. It needs Rscript with ranger (Debian's r-cran
 
 import subprocess
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,12 +19,12 @@ from sklearn.ensemble import RandomForestRegressor
 from threadpoolctl import threadpool_limits
 
 from benchmarks.peers import on_threads, require_r
+from benchmarks.timing import REPEATS, race, timed
 from soilscape import Context, Places, Registry, Samples
 from soilscape.core.contracts.prediction import SPREAD_LEVELS
 from soilscape.core.trees.features import magnitude
 
 SIDE = 512
-REPEATS = 3
 
 
 @dataclass(frozen=True)
@@ -66,19 +65,6 @@ def landscape(count, layers, tile):
     samples = Samples.of(xy[chosen], target, at)
     inside = (xy < 100 * tile).all(axis=1)
     return samples, Places(xy=xy[inside], values=values[inside], covariates=samples.covariates)
-
-
-def timed(step):
-    """The step's result, and its CPU seconds."""
-    start = time.process_time()
-    result = step()
-    return result, time.process_time() - start
-
-
-def race(*steps):
-    """Each step's result and least time. They take turns, so that a busy spell slows all alike."""
-    laps = [[timed(step) for step in steps] for _ in range(REPEATS)]
-    return [min(tries, key=lambda lap: lap[1]) for tries in zip(*laps, strict=True)]
 
 
 def run_python(samples, cells, trees):

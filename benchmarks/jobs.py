@@ -20,12 +20,12 @@ from scipy.signal import lfilter
 
 import soilscape
 from benchmarks.peers import on_threads, require_r
+from benchmarks.timing import REPEATS
 from tests.made import CELL, CRS, NORTH, WEST, write_raster
 from tests.service.live import Live
 
 MEUSE = Path(soilscape.__file__).parent / "demo" / "meuse"
 SAMPLES, LAYERS, SIDE = 4500, 56, 1517
-REPEATS = 3
 
 
 @dataclass(frozen=True)

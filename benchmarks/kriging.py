@@ -9,7 +9,6 @@ import resource
 import subprocess
 import sys
 import tempfile
-import time
 from itertools import product
 from pathlib import Path
 
@@ -22,13 +21,13 @@ from rich.table import Table
 from threadpoolctl import threadpool_limits
 
 from benchmarks.peers import on_threads, require_r
+from benchmarks.timing import REPEATS, race
 from soilscape import Context, Places, Prediction, Registry, Samples
 
 EXTENT = 150_000
 NUGGET, PARTIAL_SILL = 0.2, 0.8
 MODELS = {"spherical": ("Sph", 40_000), "exponential": ("Exp", 15_000)}
 TILE = 256
-REPEATS = 3
 
 
 def survey(count):
@@ -47,16 +46,6 @@ def tiles(side):
     return [Places(xy=xy, values=np.empty((len(xy), 0))) for xy in cells]
 
 
-def least(step):
-    """The step's result, and the least CPU seconds of its repeats."""
-    seconds = []
-    for _ in range(REPEATS):
-        start = time.process_time()
-        result = step()
-        seconds.append(time.process_time() - start)
-    return result, min(seconds)
-
-
 def run_soilscape(samples, cells, model, neighbors):
     """The predictions and variances, and the least CPU seconds for fitting and predicting."""
     context = Context(Registry.discover())
@@ -69,7 +58,7 @@ def run_soilscape(samples, cells, model, neighbors):
             return Prediction.join(list(map(method.fit(samples, context).predict, cells)))
         return method.leave_one_out(samples, context)
 
-    prediction, seconds = least(krige)
+    [(prediction, seconds)] = race(krige)
     return np.array([prediction.mean, prediction.sd**2]), seconds
 
 
@@ -108,7 +97,7 @@ def run_pykrige(samples, cells, model, neighbors):
     # Each local call builds the matrix of all samples; a global one holds several of cells by samples.
     parts, backend = ([xy], "C") if neighbors else (np.array_split(xy, 8), "vectorized")
     options = {"backend": backend, "n_closest_points": neighbors}
-    answers, seconds = least(lambda: [kriging.execute("points", *part.T, **options) for part in parts])
+    [(answers, seconds)] = race(lambda: [kriging.execute("points", *part.T, **options) for part in parts])
     return np.hstack([np.array(answer) for answer in answers]), seconds
 
 

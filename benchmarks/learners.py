@@ -4,7 +4,6 @@ Run `python -m benchmarks.learners`. It needs the extra `cubist`, and Rscript wi
 """
 
 import subprocess
-import time
 import tracemalloc
 import warnings
 
@@ -17,6 +16,7 @@ from sklearn.svm import SVR
 from threadpoolctl import threadpool_limits
 
 from benchmarks.peers import on_threads, require_r
+from benchmarks.timing import timed
 from soilscape import Context, Registry, Samples
 
 SAMPLES, CELLS = 4500, 65_536
@@ -31,11 +31,6 @@ def made(count, rng):
     x = np.asfortranarray(rng.normal(size=(count, 40)))
     target = np.sin(x[:, 0]) * x[:, 1] + np.abs(x[:, 2]) + 0.3 * x[:, 3:9].sum(axis=1)
     return Samples.of(rng.random((count, 2)), (target + rng.normal(0, 0.5, count)) / 1.3, x)
-
-
-def timed(work, *arguments):
-    start = time.process_time()
-    return work(*arguments), time.process_time() - start
 
 
 def rmse(predicted, cells):
